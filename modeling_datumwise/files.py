@@ -1,0 +1,37 @@
+"""Writing outputs so that nothing is lost: whole or not at all, and never over an input."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from datumwise.errors import DatumwiseError
+
+
+def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse an output file before any work is spent on it."""
+    if not output.parent.is_dir():
+        raise DatumwiseError(f"cannot write {output}: the folder {output.parent} does not exist")
+    if output.exists() and not output.is_file():
+        raise DatumwiseError(f"cannot write {output}: it exists and is not a regular file")
+    if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
+        raise DatumwiseError(f"cannot write {output}: it is also an input")
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path with the target's name. The file or folder made there becomes the target on success."""
+    target = target.resolve()
+    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+    try:
+        yield scratch / target.name
+        (scratch / target.name).replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_json(target: Path, content: object) -> None:
+    with atomic(target) as path:
+        path.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")

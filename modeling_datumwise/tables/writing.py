@@ -1,0 +1,48 @@
+"""Writing tables as CSV or Parquet."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from datumwise.errors import DatumwiseError
+from datumwise.files import atomic
+
+_FORMATS = {".csv": None, ".csv.gz": {"method": "gzip", "compresslevel": 3, "mtime": 0}, ".parquet": None}
+_FORMULA = re.compile(r"\s*(=.|[@+-].*[(|!=]|[@+-]\$?[a-z]+\$?\d)", re.IGNORECASE | re.DOTALL)
+
+
+def check_format(path: Path) -> str:
+    suffix = next((suffix for suffix in _FORMATS if path.name.lower().endswith(suffix)), None)
+    if suffix is None:
+        raise DatumwiseError(f"cannot write {path}: its name must end in {', '.join(_FORMATS)}")
+    return suffix
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write atomically, in the format that the name ends in. In a CSV file, text that a spreadsheet would run as a
+    formula gets a leading apostrophe."""
+    suffix = check_format(path)
+    if suffix == ".parquet" and frame.columns.has_duplicates:
+        raise DatumwiseError(f"cannot write {path}: Parquet allows no repeated column names")
+    try:
+        with atomic(path) as partial:
+            if suffix == ".parquet":
+                frame.to_parquet(partial, index=False)
+            else:
+                _defuse(frame).to_csv(partial, index=False, lineterminator="\n", compression=_FORMATS[suffix])
+    except OSError as error:
+        raise DatumwiseError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _defuse(frame: pd.DataFrame) -> pd.DataFrame:
+    def as_text(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    frame = frame.rename(columns=as_text)
+    for place, (_, cells) in enumerate(frame.items()):
+        if cells.dtype.kind in "OU" and any(
+            as_text(cell) is not cell for cell in cells.astype(object).drop_duplicates()
+        ):
+            frame.isetitem(place, cells.astype(object).map(as_text))
+    return frame

@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import settings
+
+import datumwise
+from datumwise.checkpoints import save_checkpoint
+
+settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
+settings.load_profile("quick")
+
+TINY = {
+    "hidden_size": 24,
+    "intermediate_size": 32,
+    "num_attention_heads": 3,
+    "num_datum_layers": 2,
+    "num_row_layers": 2,
+}
+
+
+def people(n_rows=400, seed=0):
+    """A table with heaps, gaps, dates and columns that depend on each other."""
+    rng = np.random.default_rng(seed)
+    age = rng.integers(18, 80, n_rows)
+    job = np.where(age > 65, "Retired", rng.choice(["Clerk", "Nurse", "Smith"], n_rows, p=[0.6, 0.3, 0.1]))
+    return pd.DataFrame(
+        {
+            "age": age,
+            "job": job,
+            "income": (20_000 + 600 * age + rng.normal(0, 5_000, n_rows)).round(-2).astype(int),
+            "height": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(1.7, 0.1, n_rows).round(2)),
+            "member": rng.random(n_rows) < 0.3,
+            "joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, n_rows), unit="D"),
+        }
+    )
+
+
+def make_model(**overrides):
+    """Random weights, large enough that every part of the input moves the score."""
+    torch.manual_seed(0)
+    model = datumwise.DatumwiseForSequenceClassification(datumwise.DatumwiseConfig(**TINY | overrides))
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(0.2 * torch.randn_like(parameter))
+    return model.eval()
+
+
+@pytest.fixture
+def frame():
+    return people()
+
+
+@pytest.fixture
+def model():
+    return make_model()
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return datumwise.DatumwiseTokenizer()
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory, tokenizer):
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    save_checkpoint(make_model(), tokenizer, folder, {})
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def corpus_folder(tmp_path_factory):
+    """Nine tables, each with two generators that leave their numbers unrounded."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for i in range(9):
+        real = people(120 + 10 * i, seed=i).add_suffix(f"_{i}")
+        (folder / f"table{i}").mkdir()
+        real.to_csv(folder / f"table{i}" / "real.csv", index=False)
+        for name in ("copula", "independent"):
+            twin = datumwise.make_generator(name, habit="unrounded", seed=i).fit(real).sample(len(real))
+            twin.to_csv(folder / f"table{i}" / f"{name}.csv.gz", index=False)
+    return folder

@@ -1,0 +1,126 @@
+"""A table's profile: the context against which each of its rows is read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import Cells
+from .margins import Features, Margin
+from .neighbours import N_NEAREST, Neighbours
+from .oddness import Oddness
+from .relations import Combinations, Curves, Dependencies, Regressions
+from .table import Table
+
+MAX_ROWS = 2000
+MAX_COLUMNS = 64
+MIN_DISTINCT_ROWS = N_NEAREST + 2
+
+
+class Profile:
+    """Statistics of a bounded sample of a table.
+
+    The sample is chosen by a hash of each row's content and occurrence number, so it ignores the order of rows, and its
+    statistics mean the same for 2,000 rows as for 2 million. Repeated rows enter once, with a weight. Columns that are
+    constant in it, or beyond `MAX_COLUMNS`, are left out.
+
+    Attributes:
+        sample: the distinct sampled rows.
+        weights: how often each was drawn.
+        column_features: a value per column, by name. Empty where the table is too small to have statistics.
+    """
+
+    def __init__(self, table: Table) -> None:
+        surplus = {column.label: f"beyond the limit of {MAX_COLUMNS} columns" for column in table.columns[MAX_COLUMNS:]}
+        sample = replace(table, columns=table.columns[:MAX_COLUMNS], ignored=table.ignored | surplus)
+        sample, self.weights = _draw(sample)
+        constant = {column.label: "constant" for column in sample.columns if len(column.values) < 2}
+        varying = [column for column in sample.columns if column.label not in constant]
+        self.sample = replace(sample, columns=varying, ignored=sample.ignored | constant)
+        self.column_features: Features = {}
+        if varying and sample.n_rows >= MIN_DISTINCT_ROWS:
+            with np.errstate(all="ignore"):
+                self._fit()
+
+    def _fit(self) -> None:
+        self._places = pd.Index(self.sample.row_hashes())
+        self._margins = [Margin(column) for column in self.sample.columns]
+        context, features = self._read(self.sample, np.arange(self.sample.n_rows))
+        self._relations = Dependencies(context), Combinations(context), Regressions(context), Curves(context)
+        self._neighbours = Neighbours(context)
+        nearest = self._relate(context, features)
+        self._oddness = Oddness(context, features)
+        features |= self._oddness.features(context, features, nearest)
+        self.cell_feature_names, self._sample_features = list(features), _stack(features, context)
+
+        shapes = [margin.summary() for margin in self._margins]
+        summary = {name: np.array([shape[name] for shape in shapes]) for name in shapes[0]} | self._oddness.summary()
+        summary |= {"rows": np.log([len(context)]), "columns": np.log([len(shapes)])}
+        for name, values in ("mean", self._sample_features.mean(1)), ("spread", self._sample_features.std(1)):
+            summary |= {f"{name}_{feature}": each for feature, each in zip(features, values, strict=True)}
+        stacked = np.nan_to_num(np.column_stack(np.broadcast_arrays(*summary.values())), posinf=0, neginf=0)
+        self.column_features = dict(zip(summary, stacked.astype(np.float32).T, strict=True))
+
+    def select(self, data: Any) -> Table:
+        """Some rows of the table, read by its conventions, with the profile's columns in the profile's order."""
+        rows = Table.of(data, {column.label: column.convention for column in self.sample.columns})
+        columns = {column.label: column for column in rows.columns}
+        if lacking := [column.label for column in self.sample.columns if column.label not in columns]:
+            raise ValueError(f"these rows are not from the context's table: they lack the column {lacking[0]}")
+        return replace(rows, columns=[columns[column.label] for column in self.sample.columns])
+
+    def cell_features(self, rows: Table, names: Sequence[str]) -> np.ndarray:
+        """[rows, columns, features] for rows from `select`. A row's features depend on no other row that is passed."""
+        places = self._places.get_indexer(rows.row_hashes())
+        result = np.moveaxis(self._sample_features[:, places], 0, 2).copy()
+        strangers = np.flatnonzero(places < 0)
+        for block in np.array_split(strangers, 1 + len(strangers) * len(rows.columns) ** 2 // (1 << 20)):
+            if len(block):
+                with np.errstate(all="ignore"):
+                    cells, features = self._read(rows.take(block), places[block])
+                    nearest = self._relate(cells, features)
+                    features |= self._oddness.features(cells, features, nearest)
+                result[block] = np.moveaxis(_stack(features, cells), 0, 2)
+        return (
+            result
+            if names == self.cell_feature_names
+            else result[:, :, list(map(self.cell_feature_names.index, names))]
+        )
+
+    def _read(self, rows: Table, places: np.ndarray) -> tuple[Cells, Features]:
+        read = [margin.read(column, places >= 0) for margin, column in zip(self._margins, rows.columns, strict=True)]
+        basis, features = (
+            {key: np.array([each[key] for each in part]).T for key in part[0]} for part in zip(*read, strict=True)
+        )
+        features["repeats"] = np.log(np.where(places < 0, 1, self.weights[places]))[:, None].clip(max=2)
+        return Cells(place=places, draw=(rows.row_hashes() >> np.uint64(20)).astype(np.int64), **basis), features
+
+    def _relate(self, cells: Cells, features: Features) -> np.ndarray:
+        """Add the features across columns and rows, and return each row's nearest context rows."""
+        for relation in self._relations:
+            features |= relation.features(cells)
+        found, nearest = self._neighbours.features(cells)
+        features |= found
+        return nearest
+
+
+def _draw(table: Table) -> tuple[Table, np.ndarray]:
+    rows = np.flatnonzero(~table.blank_rows())
+    hashes = table.row_hashes()[rows]
+    if len(rows) > MAX_ROWS:
+        occurrences = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
+        drawn = np.argpartition(pd.util.hash_array(hashes + occurrences), MAX_ROWS)[:MAX_ROWS]
+        rows, hashes = rows[drawn], hashes[drawn]
+    _, first, weights = np.unique(hashes, return_index=True, return_counts=True)
+    return table.take(rows[first]), weights
+
+
+def _stack(features: Features, cells: Cells) -> np.ndarray:
+    """[features, rows, columns]"""
+    stacked = np.empty((len(features), *cells.code.shape), np.float32)
+    for layer, values in zip(stacked, features.values(), strict=True):
+        layer[:] = values
+    stacked[~np.isfinite(stacked)] = 0
+    return stacked.clip(-30, 30, out=stacked)
