@@ -1,0 +1,1 @@
+"""What Datumwise is measured against."""

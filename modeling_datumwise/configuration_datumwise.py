@@ -1,0 +1,61 @@
+"""The shape of a Datumwise model."""
+
+from typing import Literal
+
+from huggingface_hub.dataclasses import strict
+from transformers import PreTrainedConfig
+
+FORMAT_VERSION = 1
+
+
+@strict
+class DatumwiseConfig(PreTrainedConfig):
+    """The defaults are the paper's. It states no feed-forward width: ours is the usual four times `hidden_size`.
+
+    Args:
+        max_position_embeddings: the longest datum, in tokens.
+        num_domains: the number of training tables that the domain head tells apart; 0 leaves the head out.
+        num_cell_features: the number of statistics that come with each cell; 0 for a model that sees one row alone.
+        num_datum_layers: a table model may have none, and then reads no characters.
+        calibration_scores: the table scores of real tables that served nothing else, by the rows they were cut to.
+        share_levels: the quantiles of the predicted share that make its 90% interval.
+        format_version: the layout of the checkpoint's files.
+    """
+
+    model_type = "datumwise"
+    _auto_class = "AutoConfig"
+
+    vocab_size: int = 258
+    hidden_size: int = 192
+    intermediate_size: int = 768
+    num_attention_heads: int = 6
+    num_datum_layers: int = 3
+    num_row_layers: int = 3
+    max_position_embeddings: int = 64
+    num_domains: int = 0
+    head_norm: Literal["batch", "layer"] = "batch"
+    num_cell_features: int = 0
+    num_column_features: int = 0
+    context_size: int = 128
+    context_dropout: float | int = 0.0
+    calibration_scores: dict[str, list[float]] | None = None
+    share_levels: list[float] | None = None
+    initializer_range: float = 0.02
+    pad_token_id: int = 0
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: object) -> None:
+        self.id2label = self.id2label or {0: "synthetic"}
+        super().__post_init__(**kwargs)
+
+    def validate_shape(self) -> None:
+        if self.hidden_size % self.num_attention_heads:
+            raise ValueError("hidden_size must be a multiple of num_attention_heads")
+        if self.num_row_layers < 1 or self.num_datum_layers < (0 if self.num_cell_features else 1):
+            raise ValueError("each transformer needs at least one layer")
+        if self.num_labels != 1:
+            raise ValueError("the classifier has one logit a row, so num_labels must be 1")
+
+    def validate_format(self) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise ValueError(f"this checkpoint has format {self.format_version}: upgrade datumwise to load it")
