@@ -1,0 +1,43 @@
+"""Tracks: how much of a generator's formatting a forger hides."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from datumwise.errors import DatumwiseError
+from datumwise.tokenization.canonical import number_text
+from datumwise.tokenization.table import Column, Table
+
+TRACKS = ("raw", "matched", "snapped")
+
+
+def disguise(synthetic: Table, real: Table, track: str) -> Table:
+    """`matched` clips numbers to the real column's range and rounds them to its precision; `snapped` replaces each
+    by the nearest real value; `raw` changes nothing."""
+    if track not in TRACKS:
+        raise DatumwiseError(f"unknown track {track!r}: choose from {', '.join(TRACKS)}")
+    if track == "raw":
+        return synthetic
+    columns = [
+        _disguise_column(column, truth, track) if column.kind == truth.kind == "number" else column
+        for column, truth in zip(synthetic.columns, real.columns, strict=True)
+    ]
+    return replace(synthetic, columns=columns)
+
+
+def round_like(numbers: np.ndarray, real: Column) -> list[str]:
+    """The numbers' texts, with no more decimals or significant digits than the real column ever has."""
+    decimals, digits = real.precision
+    return [number_text(round(float(f"{number:.{digits}g}"), decimals)) for number in numbers.tolist()]
+
+
+def _disguise_column(column: Column, real: Column, track: str) -> Column:
+    order = np.argsort(real.numbers)[: np.isfinite(real.numbers).sum()]
+    seen = real.numbers[order]
+    present = np.isfinite(column.numbers)
+    texts = column.values.copy()
+    if track == "snapped":
+        texts[present] = real.values[order[np.searchsorted((seen[:-1] + seen[1:]) / 2, column.numbers[present])]]
+    else:
+        texts[present] = round_like(column.numbers[present].clip(seen[0], seen[-1]), real)
+    return column.respell(texts.tolist())
