@@ -1,0 +1,1 @@
+"""The released checkpoints, a folder each."""

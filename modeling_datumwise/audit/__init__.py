@@ -1,0 +1,1 @@
+"""From a table to a result that a person can act on."""

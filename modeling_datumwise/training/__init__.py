@@ -1,0 +1,1 @@
+"""Training detectors with `Trainer`, from a YAML recipe."""

@@ -1,0 +1,71 @@
+"""What turns a table model's outputs into a p-value and an interval."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from datumwise.audit.verdict import SIZES, share_quantile, table_logit, why_inconclusive
+from datumwise.corpus.folder import REAL, read_corpus_file
+from datumwise.corpus.folds import shuffled, table_sources
+from datumwise.errors import DatumwiseError
+from datumwise.modeling_datumwise import DatumwiseForTableClassification
+from datumwise.scoring import score_table
+from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.profile import Profile
+from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
+
+_OVERSTATED = 0.03  # on validation mixtures, which leaves room below the promised 5% for unseen generators
+_UNDERSTATED = 0.07
+
+
+def lock_away(
+    folders: Sequence[Mapping[str, Mapping[str, Path]]], counts: Sequence[int], siblings: Sequence[Sequence[str]]
+) -> tuple[dict[str, Path], list[str]]:
+    """`counts[i]` real tables of folder i, for the p-value alone, and the names of all tables unrelated to them."""
+    if len(counts) > len(folders):
+        raise DatumwiseError("bags.calibration_tables has more counts than there are corpus folders")
+    sources = table_sources({name for folder in folders for name in folder}, siblings)
+    alone = {name for name, source in sources.items() if list(sources.values()).count(source) == 1}
+    locked: dict[str, Path] = {}
+    for folder, count in zip(folders, counts, strict=False):
+        goal = len(locked) + count
+        for name in shuffled(folder.keys() & alone - locked.keys())[::-1]:  # the splits start from the other end
+            if len(locked) < goal and not why_inconclusive(
+                Profile(choose_columns(read_corpus_file(folder[name][REAL])))
+            ):
+                locked[name] = folder[name][REAL]
+        if len(locked) < goal:
+            raise DatumwiseError(
+                f"bags.calibration_tables asks for {count} tables, and the folder has too few usable ones"
+            )
+    return locked, sorted(sources.keys() - locked.keys())
+
+
+def calibration_scores(
+    model: DatumwiseForTableClassification, tokenizer: DatumwiseTokenizer, paths: Sequence[Path]
+) -> dict[str, list[float]]:
+    """The real tables' logits, with each table cut to at most each of `SIZES` rows."""
+    scores: dict[str, list[float]] = {str(size): [] for size in SIZES}
+    for path in tqdm(paths, "Calibrating", unit="table", disable=None):
+        table = read_corpus_file(path)
+        rows = np.random.default_rng(0).permutation(table.n_rows)
+        by_length: dict[int, list[float]] = {}
+        for size in SIZES:
+            if (length := min(size, len(rows))) not in by_length:
+                profile = tokenizer.profile(table.take(rows[:length]))
+                judged = not why_inconclusive(profile)
+                by_length[length] = [float(table_logit(score_table(model, tokenizer, profile)))] if judged else []
+            scores[str(size)] += by_length[length]
+    return {size: sorted(round(score, 4) for score in each) for size, each in scores.items()}
+
+
+def share_levels(share_logits: np.ndarray, shares: np.ndarray) -> list[float]:
+    """The quantiles of the predicted share that keep the interval's promise on mixtures of held-out tables."""
+    mixed = (shares > 0) & (shares < 1)
+    logits, truth = share_logits[mixed], shares[mixed]
+    levels = np.geomspace(0.1, 1e-4, 60)
+    low = next((level for level in levels if (share_quantile(logits, level) > truth).mean() <= _OVERSTATED), 0)
+    high = next((level for level in levels if (share_quantile(logits, 1 - level) < truth).mean() <= _UNDERSTATED), 0)
+    return [round(float(low), 5), round(1 - float(high), 5)]

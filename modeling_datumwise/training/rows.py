@@ -1,0 +1,110 @@
+"""Training a row model on the rows of a corpus."""
+
+import string
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from datasets import Dataset
+
+from datumwise.corpus.dataset import load_corpus, split_corpus, table_names
+from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
+from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
+
+from .metrics import row_metrics
+from .recipe import Recipe
+from .task import Batches, Task, make_config
+
+Record = Mapping[str, Any]
+
+
+class RowTask(Task):
+    label_names = ("labels",)
+    compute_metrics = staticmethod(row_metrics)
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, options = recipe, recipe.corpus
+        corpus = load_corpus(
+            *options.folders, tracks=options.tracks, rows_per_table=options.rows_per_table, seed=recipe.seed
+        )
+        parts = split_corpus(corpus, options.fold, siblings=options.siblings, validation_share=options.validation_share)
+        self.tables = {part: table_names(rows) for part, rows in parts.items()}
+        self.tokenizer = DatumwiseTokenizer()
+        self.collator = RowCollator(self.tokenizer)
+        self.batches, self.n_rows = RowBatches(parts["train"], self.collator, recipe), len(parts["train"])
+        self.validation, self.test = parts["validation"], parts.get("test")
+        if options.validation_rows and options.validation_rows < len(self.validation):
+            # Evenly spaced rows keep the balance of tables and labels.
+            spaced = np.linspace(0, len(self.validation) - 1, options.validation_rows, dtype=int)
+            self.validation = self.validation.select(spaced)
+
+    def make_model(self) -> DatumwiseForSequenceClassification:
+        return DatumwiseForSequenceClassification(make_config(self.recipe, len(self.tables["train"])))
+
+
+class RowCollator:
+    """Corpus records -> model inputs on the tuned path."""
+
+    def __init__(self, tokenizer: DatumwiseTokenizer) -> None:
+        self.tokenizer = tokenizer
+
+    def __call__(self, records: Sequence[Record]) -> dict[str, torch.Tensor]:
+        rows = [list(zip(record["names"], record["values"], strict=True)) for record in records]
+        inputs = self.tokenizer(rows, packed=True, return_tensors="pt")
+        return {**inputs, "labels": torch.tensor([record["label"] for record in records])}
+
+
+class RowBatches(Batches):
+    """A run of mixed-table batches, in which every row comes once before any comes again.
+
+    A batch holds a few groups of rows, each from one table and half real. The groups share datums, which are then
+    encoded once, and the mix keeps batch norm from subtracting what one table has in common.
+    """
+
+    def __init__(self, corpus: Dataset, collator: RowCollator, recipe: Recipe) -> None:
+        self.corpus, self.collator = corpus, collator
+        self.options, self.seed, self.with_domains = recipe.batches, recipe.seed, bool(recipe.adaptation.schedule)
+        keys = corpus.select_columns(["table", "label"]).to_pandas()
+        self.domains, _ = pd.factorize(keys["table"], sort=True)
+        self.strata = list(keys.groupby(["table", "label"]).indices.values())  # real, then synthetic, for each table
+        self.half = self.options.rows // self.options.tables // 2
+        self.lap, self.groups = 0, self._deal(0)
+
+    def __getitem__(self, number: int) -> dict[str, torch.Tensor]:
+        groups = list(map(self._group, range(number * self.options.tables, (number + 1) * self.options.tables)))
+        rng = np.random.default_rng([self.seed, 1, number])
+        inputs = self.collator([record for rows in groups for record in self._vary(self.corpus[rows], rng)])
+        if self.with_domains:
+            inputs["domain_ids"] = torch.from_numpy(self.domains[np.concatenate(groups)])
+        return inputs
+
+    def _group(self, place: int) -> np.ndarray:
+        lap, place = divmod(place, len(self.groups))
+        if lap != self.lap:
+            self.lap, self.groups = lap, self._deal(lap)
+        return self.groups[place]
+
+    def _deal(self, lap: int) -> np.ndarray:
+        """One pass over the corpus, [groups, rows]. A table's last group is filled up with its first rows."""
+        rng = np.random.default_rng([self.seed, 0, lap])
+        halves = [np.resize(rng.permutation(rows), (-(-len(rows) // self.half), self.half)) for rows in self.strata]
+        return rng.permutation(np.vstack([np.hstack(pair) for pair in zip(halves[::2], halves[1::2], strict=True)]))
+
+    def _vary(self, group: Record, rng: np.random.Generator) -> list[Record]:
+        """Drop and rename columns, alike for the real and the synthetic rows, so that a table is hard to recognise."""
+        names = group["names"][0]
+        dropped = int(rng.uniform(0, self.options.drop_columns) * len(names))
+        kept = rng.permutation(len(names))[: max(1, len(names) - dropped)]
+        names = [_random_name(rng) for _ in names] if rng.random() < self.options.rename_columns else names
+        return [
+            {"names": [names[i] for i in kept], "values": [values[i] for i in kept], "label": label}
+            for values, label in zip(group["values"], group["label"], strict=True)
+        ]
+
+
+def _random_name(rng: np.random.Generator) -> str:
+    length = int(min(24, rng.geometric(0.15)))
+    name = "".join(rng.choice(list(string.ascii_lowercase + "___.- "), length))
+    return name + str(rng.integers(100)) if rng.random() < 0.25 else name

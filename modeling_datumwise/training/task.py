@@ -1,0 +1,54 @@
+"""What a kind of detector gives the training run."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import torch
+from huggingface_hub.errors import StrictDataclassError
+from transformers import EvalPrediction, Trainer
+
+from datumwise.configuration_datumwise import DatumwiseConfig
+from datumwise.errors import DatumwiseError
+from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
+from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
+
+from .recipe import Recipe
+
+
+class Batches(torch.utils.data.Dataset):
+    """Each item is a whole batch, and a function of the seed and its number. That makes resuming and sharding exact."""
+
+    length = 0
+
+    def __len__(self) -> int:
+        return self.length
+
+
+class Task(ABC):
+    label_names: tuple[str, ...]
+    compute_metrics: Callable[[EvalPrediction], dict[str, float]]
+    tokenizer: DatumwiseTokenizer
+    collator: Callable[[Any], dict[str, torch.Tensor]]
+    tables: dict[str, list[str]]  # the names in each part of the split
+    batches: Batches
+    n_rows: int  # in one pass over the training data
+    validation: Any
+    test: Any
+
+    @abstractmethod
+    def make_model(self) -> DatumwiseForSequenceClassification: ...
+
+    def finish(self, trainer: Trainer) -> None:  # noqa: B027
+        """Whatever the best model needs before it is saved."""
+
+
+def make_config(recipe: Recipe, n_tables: int, **defaults: Any) -> DatumwiseConfig:
+    if unknown := sorted(recipe.model.keys() - {option.name for option in fields(DatumwiseConfig)}):
+        raise DatumwiseError(f"unknown recipe key model.{unknown[0]}")
+    settings: dict[str, Any] = defaults | recipe.model | {"num_domains": n_tables if recipe.adaptation.schedule else 0}
+    try:
+        return DatumwiseConfig(**settings)
+    except StrictDataclassError as error:
+        raise DatumwiseError(f"cannot use the recipe's model section: {' '.join(str(error).split())}") from error
