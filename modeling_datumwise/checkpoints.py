@@ -49,7 +49,7 @@ def load_checkpoint(name: str | Path) -> tuple[DatumwiseForSequenceClassificatio
         if config.get("model_type") != "datumwise":
             raise ValueError("it is not a Datumwise checkpoint")
         kind: Any = (
-            DatumwiseForTableClassification if config.get("num_cell_features") else DatumwiseForSequenceClassification
+            DatumwiseForTableClassification if config.get("num_column_features") else DatumwiseForSequenceClassification
         )
         with _no_progress_bars():
             model, report = kind.from_pretrained(folder, use_safetensors=True, output_loading_info=True)

@@ -34,9 +34,12 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     if query.device.type != "cpu" or query.dtype != torch.bfloat16:
         return F.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None], scale=scale)[:, 0]
     # On short bf16 sequences the fused CPU kernel is several times slower than this, above all backwards. With the
-    # keys as the outer axis, the softmax vectorises over the long batch and not over the few keys.
-    scores = torch.bmm(query, key.mT).mul_(scale).permute(2, 0, 1).contiguous()
-    return torch.bmm(scores.softmax(0).permute(1, 2, 0).contiguous(), value)
+    # keys as the outer axis, the softmax vectorises over the long batch and not over the few keys. Each new bf16 shape
+    # compiles a kernel, and in training shapes hardly repeat, so there fp32 is the faster.
+    dtype = torch.float32 if query.requires_grad else torch.bfloat16
+    with torch.autocast("cpu", enabled=False):
+        scores = torch.bmm(query.to(dtype), key.to(dtype).mT).mul_(scale).permute(2, 0, 1).contiguous()
+        return torch.bmm(scores.softmax(0).permute(1, 2, 0).contiguous(), value.to(dtype)).bfloat16()
 
 
 class DatumwiseLayer(nn.Module):

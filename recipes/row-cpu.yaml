@@ -13,8 +13,9 @@ corpus:
 batches:
   rows: 64
   tables: 8
-  drop_columns: 0.5
+  drop_columns: 0.3
   rename_columns: 0.7
+  rescale_columns: 0.2
 trainer:
   learning_rate: 5.0e-4
   lr_scheduler_type: linear

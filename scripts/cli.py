@@ -71,6 +71,8 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--push", metavar="REPO_ID", help="upload it too; a new repository is private")
     export.add_argument("--public", action="store_true", help="make a new repository public")
 
+    commands.add_parser("demo", help="score a real table, a twin and a mixture, offline").set_defaults(run=_demo)
+
     speed = commands.add_parser("speed", help="time the tuned path against a plain build of the same model")
     speed.set_defaults(run=_speed)
     speed.add_argument("files", nargs="+", metavar="FILE")
@@ -127,6 +129,13 @@ def _corpus(args: argparse.Namespace) -> int:
         f"{args.output}: {report.made} files made, {report.kept} kept, {len(report.failures)} failed", file=sys.stderr
     )
     return 1 if report.failures else 0
+
+
+def _demo(_: argparse.Namespace) -> int:
+    from datumwise.audit.demo import run_demo
+
+    run_demo()
+    return 0
 
 
 def _speed(args: argparse.Namespace) -> int:

@@ -116,7 +116,7 @@ def test_the_share_interval():
 
 
 def test_a_table_model_trains_and_calibrates_on_tables_apart(monkeypatch, tmp_path, corpus_folder, frame):
-    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "cache"))
     overrides = [
         f"output={tmp_path / 'run'}",
         f"corpus={{folder: {corpus_folder}, validation_share: 0.3}}",

@@ -39,6 +39,7 @@ class BatchOptions:
     tables: int = 8
     drop_columns: float | int = 0.0
     rename_columns: float | int = 0.0
+    rescale_columns: float | int = 0.0
 
     def validate_sizes(self) -> None:
         if min(self.tables, self.rows) < 1 or self.rows % (2 * self.tables):
@@ -54,6 +55,7 @@ class BagOptions:
     validation_rows: int = 128
     without: list[str] = field(default_factory=list)
     calibration_tables: list[int] = field(default_factory=list)
+    calibrate: bool = True
     rounds: int = 1
     jobs: int = -1
 

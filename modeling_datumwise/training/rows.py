@@ -11,6 +11,7 @@ from datasets import Dataset
 
 from datumwise.corpus.dataset import load_corpus, split_corpus, table_names
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
+from datumwise.tokenization.canonical import NUMBER, number_text, significant_digits
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
 from .metrics import row_metrics
@@ -98,10 +99,43 @@ class RowBatches(Batches):
         dropped = int(rng.uniform(0, self.options.drop_columns) * len(names))
         kept = rng.permutation(len(names))[: max(1, len(names) - dropped)]
         names = [_random_name(rng) for _ in names] if rng.random() < self.options.rename_columns else names
+        columns = [[values[i] for values in group["values"]] for i in kept]
+        if rng.random() < self.options.rescale_columns:
+            columns = _rescaled(columns, group["label"], rng)
         return [
-            {"names": [names[i] for i in kept], "values": [values[i] for i in kept], "label": label}
-            for values, label in zip(group["values"], group["label"], strict=True)
+            {"names": [names[i] for i in kept], "values": values, "label": label}
+            for label, *values in zip(group["label"], *columns, strict=True)
         ]
+
+
+def _rescaled(columns: list[list[str]], labels: list[int], rng: np.random.Generator) -> list[list[str]]:
+    """The rows as they would be if their table held computed numbers, so that many digits alone accuse nobody.
+
+    Real values get the precision at which that table is stored. Generated ones keep their generator's, of a float or a
+    double, except in columns that repeat values, which generators reproduce.
+    """
+    stored, share = rng.choice([".4g", ".5g", ".6g", ".4f", ".6f", "float", "float", ".15g"]), rng.uniform(0.3, 1.5)
+    longest = [
+        max(map(significant_digits, filter(NUMBER.fullmatch, row)), default=0) for row in zip(*columns, strict=True)
+    ]
+    generated = ["float" if 6 < digits < 10 else ".15g" for digits in longest]
+
+    def write(number: float, style: str) -> str:
+        return number_text(float(np.float32(number) if style == "float" else format(number, style)))
+
+    result = []
+    for cells in columns:
+        numbers = [float(cell) for cell in cells if NUMBER.fullmatch(cell)]
+        if len(set(numbers)) > 2 and rng.random() < share:
+            centre, scale = np.mean(numbers) * (rng.random() < 0.4), 10 ** rng.uniform(-1.5, 1.5) / np.std(numbers)
+            cells = [
+                write((float(cell) - centre) * scale, own if label and cells.count(cell) == 1 else stored)
+                if NUMBER.fullmatch(cell)
+                else cell
+                for cell, label, own in zip(cells, labels, generated, strict=True)
+            ]
+        result.append(cells)
+    return result
 
 
 def _random_name(rng: np.random.Generator) -> str:

@@ -60,7 +60,7 @@ class TableTask(Task):
         model: Any = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
         outputs: Any = trainer.predict(self.validation).predictions
         model.config.share_levels = share_levels(outputs[1], np.array([bag.share for bag in self.validation]))
-        if self.locked and trainer.is_world_process_zero():
+        if self.locked and self.recipe.bags.calibrate and trainer.is_world_process_zero():
             model.config.calibration_scores = calibration_scores(
                 model.eval(), self.tokenizer, list(self.locked.values())
             )

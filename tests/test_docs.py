@@ -1,0 +1,32 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import datumwise
+from datumwise.checkpoints import BUNDLED
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("hub_card/*/README.md"))]
+
+
+def blocks(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_python_examples_run(monkeypatch, tmp_path, page):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    for name in BUNDLED:
+        datumwise.export(name, name.removeprefix("datumwise-") + "-model")
+    names = {"__name__": __name__}
+    for block in blocks(page):
+        exec(block, names)
+    assert names.keys() & {"result", "logits", "twin", "scores"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
