@@ -15,7 +15,6 @@ if TYPE_CHECKING:
         DatumwiseForTableClassification,
         DatumwiseModel,
         DatumwiseTokenizer,
-        SyntheticRowDetectionPipeline,
     )
     from .checkpoints import export, load_checkpoint
     from .corpus.builder import build_corpus
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from .errors import DatumwiseError
     from .generators import make_generator
     from .generators.base import Generator
+    from .pipeline_datumwise import SyntheticRowDetectionPipeline
 
 __all__ = [
     "DatumwiseConfig",
@@ -47,6 +47,7 @@ _MODULES = {
     "DatumwiseError": "errors",
     "Detection": "audit.result",
     "Generator": "generators.base",
+    "SyntheticRowDetectionPipeline": "pipeline_datumwise",
     "build_corpus": "corpus.builder",
     "detect": "audit.detection",
     "export": "checkpoints",

@@ -19,7 +19,7 @@ from datumwise.files import atomic
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification, DatumwiseForTableClassification
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
-BUNDLED = ("datumwise-row",)
+BUNDLED = ("datumwise-row", "datumwise-table")
 TASK = "synthetic-row-detection"
 _DATA_FILES = ["*.json", "*.safetensors", "README.md"]
 _KEPT_FILES = ("README.md", "training.json")

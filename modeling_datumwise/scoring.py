@@ -29,6 +29,7 @@ def score_rows(
     """
     if not table.columns or (context and not context.column_features):
         return np.full(table.n_rows, np.nan)
+    table = context.select(table) if context else table
     _, first, places, counts = np.unique(table.row_hashes(), return_index=True, return_inverse=True, return_counts=True)
     scores = np.empty(len(first))
     step = max(1, (_CHUNK_CELLS_IN_CONTEXT if context else _CHUNK_CELLS) // len(table.columns))

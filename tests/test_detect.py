@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from transformers import pipeline
 
 import datumwise
-from datumwise.checkpoints import BUNDLED, locate
+from datumwise.checkpoints import BUNDLED
 from datumwise.scripts.cli import main
 
 
@@ -51,8 +50,7 @@ def test_order_of_rows_and_columns_changes_nothing_at_all(frame, name):
 
 @pytest.mark.parametrize("name", BUNDLED)
 def test_the_pipeline_gives_the_commands_scores(frame, name):
-    assert datumwise.SyntheticRowDetectionPipeline  # registers the task
-    detector = pipeline("synthetic-row-detection", model=str(locate(name)))
+    detector = datumwise.SyntheticRowDetectionPipeline(*datumwise.load_checkpoint(name))
     frame = frame.assign(id=range(len(frame)))
     expected = [{"score": score} for score in datumwise.detect(frame, model=name).row_scores]
     assert detector(frame, batch_size=8) == detector(frame.to_dict("records")) == expected

@@ -14,12 +14,18 @@ def blocks(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
-def test_python_examples_run(monkeypatch, tmp_path, page):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+@pytest.fixture(scope="module")
+def exports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
     for name in BUNDLED:
-        datumwise.export(name, name.removeprefix("datumwise-") + "-model")
+        datumwise.export(name, folder / f"{name.removeprefix('datumwise-')}-model")
+    return folder
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
+def test_python_examples_run(monkeypatch, exports, page):
+    monkeypatch.chdir(exports)
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(exports / "modules"))
     names = {"__name__": __name__}
     for block in blocks(page):
         exec(block, names)

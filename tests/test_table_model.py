@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,17 @@ from transformers import AutoModelForSequenceClassification
 
 import datumwise
 from datumwise.audit.verdict import estimate_share, p_value, share_quantile
+from datumwise.checkpoints import locate
+from datumwise.corpus.folder import list_corpus
 from datumwise.corpus.variations import VARIATIONS, vary
 from datumwise.tokenization.profile import MAX_COLUMNS, MAX_ROWS
 from datumwise.tokenization.table import Table
+from datumwise.training.ablation import ablate
+from datumwise.training.assessment import assess, summarise
 from datumwise.training.bags import table_tokenizer
 from datumwise.training.recipe import load_recipe
 from datumwise.training.run import train
+from datumwise.training.tables import TableTask
 
 TOKENIZER = table_tokenizer()
 
@@ -115,17 +121,41 @@ def test_the_share_interval():
     assert estimate_share(logits, [0.1, 0.9], accused=False).low == 0
 
 
-def test_a_table_model_trains_and_calibrates_on_tables_apart(monkeypatch, tmp_path, corpus_folder, frame):
-    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+@pytest.fixture
+def recipe(monkeypatch, tmp_path, tmp_path_factory, corpus_folder):
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path_factory.getbasetemp() / "bags")
     overrides = [
         f"output={tmp_path / 'run'}",
         f"corpus={{folder: {corpus_folder}, validation_share: 0.3}}",
         "bags={per_generator: 10, rows: 16, validation_rows: 16, calibration_tables: [2], jobs: 1}",
         "batches={rows: 64, tables: 8}",
-        "epochs=4",
+        "epochs=1",
+        "rows_per_epoch=1600",
         "trainer.bf16=false",
     ]
-    record = train(load_recipe(Path(__file__).parent.parent / "recipes/table.yaml", overrides))
+    return load_recipe(Path(__file__).parent.parent / "recipes/table.yaml", overrides)
+
+
+def test_ablations_leave_out_parts_and_generators(recipe):
+    parts, families = ablate(recipe).values()
+    assert list(parts.index) == ["whole model", "no context", "no characters", "with domain head", "boosted trees"]
+    assert parts["row AUC"][["whole model", "no characters", "boosted trees"]].min() > 0.6
+    assert list(families.index) == ["copula", "independent"]
+    recipe.bags.without = ["copula"]
+    assert {family for bag in TableTask(recipe).train for family in bag.generators} == {"independent"}
+
+
+def test_the_assessment_counts_alarms_by_size_variation_and_generator(corpus_folder):
+    tables = dict(list(list_corpus(corpus_folder).items())[-2:])
+    sizes, variations, generators = summarise(assess(locate("datumwise-table"), tables)).values()
+    assert sizes["tables"].to_dict() == {100: 2, 200: 1}
+    assert (sizes["95% high"] > 0.8).all()  # two tables prove little
+    assert set(variations.index) <= set(VARIATIONS)
+    assert generators["row AUC"]["independent"] > 0.7
+
+
+def test_a_table_model_trains_and_calibrates_on_tables_apart(tmp_path, recipe, frame):
+    record = train(replace(recipe, epochs=3))
     assert record["validation"]["auc"] > 0.8
     assert sorted(name for names in record["tables"].values() for name in names) == [f"table{i}" for i in range(9)]
     final = tmp_path / "run/final"

@@ -84,8 +84,9 @@ def test_training_learns_and_its_checkpoint_detects(tmp_path, overrides):
     assert str(tmp_path.parent) not in (tmp_path / "run/final/training.json").read_text()
 
 
-def test_a_killed_run_resumes_exactly(tmp_path, overrides):
-    overrides = [*overrides, "adaptation.schedule=cosine", "epochs=4"]
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+def test_a_killed_run_resumes_exactly(tmp_path, overrides, optimizer):
+    overrides = [*overrides, "adaptation.schedule=cosine", "epochs=4", f"optimizer={optimizer}", "model.hidden_size=36"]
     whole = train(load_recipe(QUICK, [*overrides, f"output={tmp_path / 'whole'}"]))
     with pytest.raises(KeyboardInterrupt):
         train(load_recipe(QUICK, overrides), [Crash()])

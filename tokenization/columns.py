@@ -25,8 +25,8 @@ def choose_columns(table: Table) -> Table:
 
 
 def _sort_key(column: Column) -> tuple[int, str]:
-    """By content, so that neither a column's place nor its name matters."""
-    return int(column.hashes[column.codes].sum()), column.name
+    """By content, so that a column's place and name do not matter, nor do empty rows."""
+    return int((column.hashes * (column.values != MISSING))[column.codes].sum()), column.name
 
 
 def _reason_to_ignore(column: Column) -> str | None:

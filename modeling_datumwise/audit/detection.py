@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
     from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
-DEFAULT_MODEL = "datumwise-row"
+DEFAULT_MODEL = "datumwise-table"
 
 
 def detect(
@@ -51,16 +51,16 @@ def detect(
     classifier, tokenizer = load_detector(model)
     prepared = tokenizer.prepare(cells)
     context = Profile(prepared) if tokenizer.cell_features else None
-    prepared = context.select(prepared) if context else prepared
+    scored = context.sample if context else prepared
     with tqdm(total=cells.n_rows, unit="row", unit_scale=True, leave=False, disable=None, delay=1) as progress:
         scores = score_rows(classifier, tokenizer, prepared, context=context, bf16=bf16, on_progress=progress.update)
     filled = ~cells.blank_rows()
     result = Detection(
         file=os.fspath(table) if isinstance(table, str | os.PathLike) else None,
         n_rows=int(filled.sum()),
-        n_columns=len(prepared.columns),
+        n_columns=len(scored.columns),
         model=str(model),
-        ignored_columns=(context.sample if context else prepared).ignored,
+        ignored_columns=scored.ignored,
         row_scores=scores,
     )
     if context is None:
@@ -68,7 +68,9 @@ def detect(
         return replace(result, score=score, note="a row model gives no verdict; the score is the mean over rows")
     if reason := why_inconclusive(context):
         return replace(result, note=reason)
-    return judge(result, score_table(classifier, tokenizer, context, bf16=bf16), classifier.config, alpha)
+    return judge(
+        result, score_table(classifier, tokenizer, context, bf16=bf16), scored.n_rows, classifier.config, alpha
+    )
 
 
 def load_detector(name: str | Path) -> "tuple[DatumwiseForSequenceClassification, DatumwiseTokenizer]":

@@ -20,14 +20,14 @@ def check_alpha(alpha: float) -> None:
         raise DatumwiseError(f"alpha must lie between 0 and 1, not {alpha}")
 
 
-def judge(result: Detection, share_logits: np.ndarray, config: Any, alpha: float) -> Detection:
-    """`result` with its score, p-value, verdict and share."""
+def judge(result: Detection, share_logits: np.ndarray, n_distinct: int, config: Any, alpha: float) -> Detection:
+    """`result` with its score, p-value, verdict and share. Repeated rows add nothing, so its size is `n_distinct`."""
     logit = float(table_logit(share_logits))
     result = replace(result, score=round(float(np.exp(-np.logaddexp(0, -logit))), 8))
     if not config.calibration_scores:
         return replace(result, note="this checkpoint was not calibrated on real tables, so it gives no verdict")
-    p = p_value(logit, result.n_rows, config.calibration_scores)
-    least = p_value(np.inf, result.n_rows, config.calibration_scores)
+    p = p_value(logit, n_distinct, config.calibration_scores)
+    least = p_value(np.inf, n_distinct, config.calibration_scores)
     share = estimate_share(share_logits, config.share_levels, accused=p <= alpha)
     result = replace(result, p_value=p, synthetic_share=share)
     if alpha < p == least:

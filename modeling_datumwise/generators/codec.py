@@ -64,6 +64,8 @@ class Category:
     def __init__(self, column: Column, cells: pd.Series) -> None:
         _, first, counts = np.unique(column.codes, return_index=True, return_counts=True)
         order = np.argsort(-counts, kind="stable") if len(counts) > MAX_CATEGORIES else np.argsort(column.numbers)
+        if column.kind in ("number", "date") and pd.api.types.is_string_dtype(cells):
+            cells = pd.Series(column.values[column.codes])  # spelled like the generated numbers and dates beside them
         self.spellings, self.counts = cells.iloc[first[order]], counts[order]
         varies = len(counts) > 1
         self.encoded = [np.minimum(np.argsort(order), MAX_CATEGORIES - 1)[column.codes]] if varies else []

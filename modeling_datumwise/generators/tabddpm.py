@@ -10,6 +10,7 @@ from torch import Tensor
 from .diffusion import Denoiser, DiffusionGenerator
 
 _TIMESTEPS = 100
+_CATEGORY_WEIGHT = 10  # the paper has 1; one step's divergence is small beside the numbers' error
 _EDGE = 5.5  # the quantile transform puts a column's extremes at ±5.2
 
 
@@ -37,9 +38,9 @@ class TabDdpm(DiffusionGenerator):
             predicted_noise, predicted = self._denoise(noisy_numbers, noisy, time)
             target, guess = (self._posterior(start, noisy, time) for start in (categories.one_hot(truth), predicted))
             divergence = (target * ((target + 1e-20).log() - (guess + 1e-20).log())).sum() / max(1, truth.numel())
-            return (predicted_noise - noise).square().sum() / max(1, noise.numel()) + _TIMESTEPS * divergence / 10
+            return (predicted_noise - noise).square().sum() / max(1, noise.numel()) + _CATEGORY_WEIGHT * divergence
 
-        steps = np.clip(1.5 * len(matrix), 2000, 12000)
+        steps = np.clip(0.7 * len(matrix), 1500, 12000)  # with more, samples drift towards the training rows
         self._optimise(self._model, loss, n_rows=len(matrix), steps=steps, batch=256, rate=0.003)
 
     def _random_codes(self, n_rows: int) -> Tensor:

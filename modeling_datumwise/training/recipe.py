@@ -82,6 +82,7 @@ class Recipe:
     epochs: int = 10
     rows_per_epoch: int | None = None
     patience: int = 3
+    optimizer: Literal["adamw", "muon"] = "adamw"
     corpus: CorpusOptions = field(default_factory=CorpusOptions)
     batches: BatchOptions = field(default_factory=BatchOptions)
     bags: BagOptions = field(default_factory=BagOptions)

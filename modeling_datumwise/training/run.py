@@ -16,6 +16,7 @@ from datumwise.errors import DatumwiseError
 from datumwise.files import write_json
 from datumwise.hardware import best_device, has_bf16
 
+from .optimizer import MuonWithAdamW
 from .recipe import Recipe
 from .rows import RowTask
 from .tables import TableTask
@@ -60,6 +61,7 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
         data_collator=task.collator,
         processing_class=task.tokenizer,
         compute_metrics=task.compute_metrics,
+        optimizers=(MuonWithAdamW(model.to(args.device), args) if recipe.optimizer == "muon" else None, None),
         callbacks=[EarlyStoppingCallback(recipe.patience), *(callbacks or [])],
     )
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(output))

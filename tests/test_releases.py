@@ -1,0 +1,76 @@
+"""The bundled checkpoints do what their model cards say, and keep giving the same outputs."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import people
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import roc_auc_score
+
+import datumwise
+from datumwise.checkpoints import BUNDLED, locate
+from datumwise.scripts.cli import main
+
+REAL = load_breast_cancer(as_frame=True).frame
+PINNED = {}
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_outputs_are_pinned(name):
+    result = datumwise.detect(REAL, model=name, bf16=False)
+    logits = np.log(result.row_scores / (1 - result.row_scores))
+    assert logits[:4] == pytest.approx(PINNED[name], abs=0.02)
+
+
+@pytest.mark.parametrize(("name", "habit"), [("datumwise-row", "unrounded"), ("datumwise-table", "clipped")])
+def test_generated_rows_score_higher(name, habit):
+    twin = datumwise.make_generator("copula", habit=habit).fit(REAL).sample(300)
+    scores = datumwise.detect(pd.concat([REAL[:300], twin]), model=name).row_scores
+    assert roc_auc_score(np.arange(600) >= 300, scores) > 0.85
+
+
+def test_the_demo_clears_the_real_table_and_flags_the_others(capsys):
+    assert main(["demo"]) == 0
+    output = capsys.readouterr().out
+    assert "The real table: no evidence" in output
+    assert "The twin: synthetic" in output
+    assert "from the twin: synthetic" in output
+
+
+def test_names_and_repeating_the_whole_table_hardly_matter():
+    plain = datumwise.detect(REAL)
+    renamed = datumwise.detect(REAL.set_axis([f"v{i}" for i in range(31)], axis=1))
+    assert (renamed.score, renamed.p_value) == (plain.score, plain.p_value)
+    assert datumwise.detect(pd.concat([REAL] * 50)).verdict == plain.verdict == "no_evidence"
+
+
+def test_empty_rows_change_nothing():
+    frame = people(2500)
+    padded = frame.astype(object).reindex(range(-5, 2500))
+    assert datumwise.detect(padded).to_dict() == datumwise.detect(frame).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("table", "note"),
+    [(REAL[:99], "100 rows"), (REAL.iloc[:, :2], "3 usable columns"), (pd.concat([REAL[:5]] * 40), "50 distinct rows")],
+)
+def test_too_little_data_is_inconclusive(table, note):
+    result = datumwise.detect(table)
+    assert (result.verdict, result.p_value, result.synthetic_share) == ("inconclusive", None, None)
+    assert note in result.note
+
+
+def test_many_files_come_with_the_alarms_that_chance_gives(capsys, tmp_path):
+    REAL.to_csv(tmp_path / "t.csv", index=False)
+    main(["detect", *[str(tmp_path / "t.csv")] * 2, "--json", "--alpha", "0.1"])
+    output = capsys.readouterr()
+    assert json.loads(output.out.splitlines()[0])["synthetic_share"].keys() == {"estimate", "low", "high"}
+    assert "chance alone would flag up to 0.2" in output.err
+
+
+def test_the_calibration_tables_served_nothing_else():
+    tables = json.loads((locate("datumwise-table") / "training.json").read_text())["tables"]
+    assert len(tables["calibration"]) >= 80
+    assert set(tables["calibration"]).isdisjoint(tables["train"] + tables["validation"])
