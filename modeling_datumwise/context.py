@@ -68,8 +68,12 @@ class DatumwiseShareHead(nn.Module):
 
     def forward(self, rows: Tensor, logits: Tensor, weights: Tensor | None, n_tables: int) -> Tensor:
         with torch.autocast(rows.device.type, enabled=False):
-            passed = (2 * (logits - torch.linspace(-5, 5, self._THRESHOLDS, device=rows.device))).sigmoid()
-            each = torch.cat([self.rows(rows.to(logits.dtype)), passed], 1).unflatten(0, (n_tables, -1))
-            weights = (torch.ones_like(logits) if weights is None else weights.to(logits.dtype)).view(n_tables, -1, 1)
-            pooled, shares = ((each * weights).sum(1) / weights.sum(1)).split([self._POOLED, self._THRESHOLDS], 1)
-            return self.mlp(torch.cat([pooled, 8 * shares - 4, ((shares + 0.01) / (1.01 - shares)).log()], 1))
+            return self.mlp(self.pool(rows, logits, weights, n_tables))
+
+    def pool(self, rows: Tensor, logits: Tensor, weights: Tensor | None, n_tables: int) -> Tensor:
+        """[rows, width] and [rows, 1] -> [tables, features]"""
+        passed = (2 * (logits - torch.linspace(-5, 5, self._THRESHOLDS, device=rows.device))).sigmoid()
+        each = torch.cat([self.rows(rows.to(logits.dtype)), passed], 1).unflatten(0, (n_tables, -1))
+        weights = (torch.ones_like(logits) if weights is None else weights.to(logits.dtype)).view(n_tables, -1, 1)
+        pooled, shares = ((each * weights).sum(1) / weights.sum(1)).split([self._POOLED, self._THRESHOLDS], 1)
+        return torch.cat([pooled, 8 * shares - 4, ((shares + 0.01) / (1.01 - shares)).log()], 1)

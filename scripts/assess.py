@@ -1,15 +1,16 @@
-"""Measure a table model on its validation tables: python scripts/assess.py errors|ablations RECIPE.yaml [key=value ...]
-
-`errors` reads the run that train.py finished. `ablations` trains variants of the recipe under its output folder.
-"""
+"""Measure a table model's error rates, or what each of its parts adds."""
 
 import argparse
 import json
 from pathlib import Path
 
+import pandas as pd
+
+from datumwise.checkpoints import locate
 from datumwise.corpus.folder import list_corpus
 from datumwise.errors import DatumwiseError
-from datumwise.tables import write_frame
+from datumwise.files import check_output
+from datumwise.tables import check_format, write_frame
 from datumwise.training.ablation import ablate
 from datumwise.training.assessment import assess, summarise
 from datumwise.training.recipe import load_recipe
@@ -18,27 +19,37 @@ from datumwise.training.run import RECORD
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["errors", "ablations"])
-    parser.add_argument("recipe")
-    parser.add_argument("overrides", nargs=argparse.REMAINDER)
+    commands = parser.add_subparsers(dest="what", required=True)
+    errors = commands.add_parser("errors", help="run detect on the tables of corpora that the model has not seen")
+    errors.add_argument("model")
+    errors.add_argument("corpora", nargs="+")
+    errors.add_argument("--validation", action="store_true", help="take the model's validation tables instead")
+    errors.add_argument("--cases", type=Path, help="write every case to this CSV file")
+    ablations = commands.add_parser("ablations", help="train variants of a recipe under its output folder")
+    ablations.add_argument("recipe")
+    ablations.add_argument("overrides", nargs=argparse.REMAINDER)
     args = parser.parse_args()
     try:
-        recipe = load_recipe(args.recipe, args.overrides)
-        if recipe.detector != "table":
-            raise DatumwiseError("only a table model gives verdicts to assess")
-        if args.what == "ablations":
-            tables = ablate(recipe)
-        else:
-            model = Path(recipe.output) / "final"
-            names = json.loads((model / RECORD).read_text(encoding="utf-8"))["tables"]["validation"]
-            corpus = {name: files for folder in recipe.corpus.folders for name, files in list_corpus(folder).items()}
-            lines = assess(model, {name: corpus[name] for name in names})
-            write_frame(lines, model.with_name("assessment.csv"))
-            tables = summarise(lines)
+        tables = _errors(args) if args.what == "errors" else ablate(load_recipe(args.recipe, args.overrides))
     except (DatumwiseError, OSError) as error:
         parser.exit(2, f"assess.py: {error}\n")
     for title, table in tables.items():
         print(f"{title}\n{table.astype(float).round(3).to_string()}\n")
+
+
+def _errors(args: argparse.Namespace) -> dict[str, pd.DataFrame]:
+    model = locate(args.model)
+    parts = json.loads((model / RECORD).read_text(encoding="utf-8"))["tables"]
+    corpus = {name: files for folder in args.corpora for name, files in list_corpus(folder).items()}
+    if args.cases:
+        check_format(args.cases)
+        check_output(args.cases, [path for files in corpus.values() for path in files.values()])
+    seen = {name for part, names in parts.items() if part != "test" for name in names}
+    names = corpus.keys() & parts["validation"] if args.validation else corpus.keys() - seen
+    lines = assess(model, {name: corpus[name] for name in sorted(names)})
+    if args.cases:
+        write_frame(lines, args.cases)
+    return summarise(lines)
 
 
 if __name__ == "__main__":

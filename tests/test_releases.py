@@ -14,7 +14,7 @@ from datumwise.checkpoints import BUNDLED, locate
 from datumwise.scripts.cli import main
 
 REAL = load_breast_cancer(as_frame=True).frame
-PINNED = {}
+PINNED = {"datumwise-row": [-5.993, -6.219, -6.113, -5.841], "datumwise-table": [2.371, 1.24, 1.218, 2.247]}
 
 
 @pytest.mark.parametrize("name", BUNDLED)
@@ -24,9 +24,9 @@ def test_outputs_are_pinned(name):
     assert logits[:4] == pytest.approx(PINNED[name], abs=0.02)
 
 
-@pytest.mark.parametrize(("name", "habit"), [("datumwise-row", "unrounded"), ("datumwise-table", "clipped")])
-def test_generated_rows_score_higher(name, habit):
-    twin = datumwise.make_generator("copula", habit=habit).fit(REAL).sample(300)
+@pytest.mark.parametrize("name", BUNDLED)
+def test_generated_rows_score_higher(name):
+    twin = datumwise.make_generator("copula", habit="unrounded").fit(REAL).sample(300)
     scores = datumwise.detect(pd.concat([REAL[:300], twin]), model=name).row_scores
     assert roc_auc_score(np.arange(600) >= 300, scores) > 0.85
 
@@ -43,6 +43,7 @@ def test_names_and_repeating_the_whole_table_hardly_matter():
     plain = datumwise.detect(REAL)
     renamed = datumwise.detect(REAL.set_axis([f"v{i}" for i in range(31)], axis=1))
     assert (renamed.score, renamed.p_value) == (plain.score, plain.p_value)
+    assert datumwise.detect(pd.concat([REAL] * 3)).score == pytest.approx(plain.score, abs=1e-6)
     assert datumwise.detect(pd.concat([REAL] * 50)).verdict == plain.verdict == "no_evidence"
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification
 
 import datumwise
+from datumwise.audit.result import Share
 from datumwise.audit.verdict import estimate_share, p_value, share_quantile
 from datumwise.checkpoints import locate
 from datumwise.corpus.folder import list_corpus
@@ -118,7 +119,7 @@ def test_the_p_value_is_conformal_at_the_nearest_size():
 def test_the_share_interval():
     logits = np.where(np.arange(21) == 10, 0, -np.inf)
     assert [share_quantile(logits, level) for level in (0.1, 0.5, 0.9)] == pytest.approx([0.48, 0.5, 0.52])
-    assert estimate_share(logits, [0.1, 0.9], accused=False).low == 0
+    assert estimate_share(logits, [0.1, 0.9], accused=False) == Share(0, 0, 0.52)
 
 
 @pytest.fixture

@@ -94,7 +94,8 @@ class Profile:
         basis, features = (
             {key: np.array([each[key] for each in part]).T for key in part[0]} for part in zip(*read, strict=True)
         )
-        features["repeats"] = np.log(np.where(places < 0, 1, self.weights[places]))[:, None].clip(max=2)
+        telling = (places >= 0) & (np.median(self.weights) == 1)  # where most rows repeat, a repeat says nothing
+        features["repeats"] = np.log(np.where(telling, self.weights[places], 1))[:, None].clip(max=2)
         return Cells(place=places, draw=(rows.row_hashes() >> np.uint64(20)).astype(np.int64), **basis), features
 
     def _relate(self, cells: Cells, features: Features) -> np.ndarray:

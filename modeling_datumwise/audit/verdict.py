@@ -66,9 +66,10 @@ def share_quantile(share_logits: np.ndarray, level: float) -> np.ndarray:
 
 
 def estimate_share(share_logits: np.ndarray, levels: Sequence[float], *, accused: bool) -> Share:
-    """A lower bound above 0 is an accusation, so it needs the verdict behind it."""
+    """An estimate or lower bound above 0 is an accusation, so it needs the verdict behind it."""
     low, estimate, high = (
         round(float(share_quantile(share_logits, level)), 3) for level in (levels[0], 0.5, levels[1])
     )
     # Next to the top, "all" cannot be told from "nearly all".
-    return Share(estimate, low if accused else 0.0, 1.0 if high > 0.975 else high)
+    high = 1.0 if high > 0.975 else high
+    return Share(estimate, low, high) if accused else Share(0.0, 0.0, high)

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from datumwise.audit.verdict import share_quantile, table_logit
 from datumwise.baselines.trees import Trees
 from datumwise.checkpoints import load_checkpoint
+from datumwise.errors import DatumwiseError
 
 from .bags import Bag
 from .recipe import AdaptationOptions, Recipe
@@ -21,6 +22,8 @@ from .tables import TableTask, collate_bags
 
 def ablate(recipe: Recipe) -> dict[str, pd.DataFrame]:
     """Train the recipe's variants in folders under its output, and judge them on its validation bags: title -> table"""
+    if recipe.detector != "table":
+        raise DatumwiseError("ablations need a recipe with `detector: table`")
     task = TableTask(recipe)
     bags = task.validation
 

@@ -15,9 +15,11 @@ from datumwise.audit.verdict import SIZES
 from datumwise.corpus.folder import REAL, copied_rows, family, read_corpus_file, stack
 from datumwise.corpus.tracks import disguise
 from datumwise.corpus.variations import VARIATIONS, vary
+from datumwise.errors import DatumwiseError
 from datumwise.tokenization.columns import choose_columns
 from datumwise.tokenization.table import Table
 
+_FIELDS = ["table", "size", "variation", "generator", "share", "p_value", "flagged", "overstated", "auc"]
 _ROWS = 1000  # of varied and generated tables
 
 
@@ -31,7 +33,9 @@ def assess(model: Path, tables: Mapping[str, Mapping[str, Path]]) -> pd.DataFram
             if share := result.synthetic_share:
                 line |= {"flagged": result.verdict == "synthetic", "overstated": share.low > labels.mean()}
                 lines.append(line | {"auc": roc_auc_score(labels, result.row_scores) if np.ptp(labels) else np.nan})
-    return pd.DataFrame(lines)
+    if not lines:
+        raise DatumwiseError("no table got a verdict: this needs a calibrated table model and tables it has not seen")
+    return pd.DataFrame(lines).reindex(columns=_FIELDS)
 
 
 def _cases(files: Mapping[str, Path], rng: np.random.Generator) -> Iterator[tuple[dict[str, Any], Table, np.ndarray]]:

@@ -1,4 +1,4 @@
-"""What turns a table model's outputs into a p-value and an interval."""
+"""The real tables behind the p-value: locking them away, and scoring them."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tqdm.auto import tqdm
 
-from datumwise.audit.verdict import SIZES, share_quantile, table_logit, why_inconclusive
+from datumwise.audit.verdict import SIZES, table_logit, why_inconclusive
 from datumwise.corpus.folder import REAL, read_corpus_file
 from datumwise.corpus.folds import shuffled, table_sources
 from datumwise.errors import DatumwiseError
@@ -15,9 +15,6 @@ from datumwise.scoring import score_table
 from datumwise.tokenization.columns import choose_columns
 from datumwise.tokenization.profile import Profile
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
-
-_OVERSTATED = 0.03  # on validation mixtures, which leaves room below the promised 5% for unseen generators
-_UNDERSTATED = 0.07
 
 
 def lock_away(
@@ -59,13 +56,3 @@ def calibration_scores(
                 by_length[length] = [float(table_logit(score_table(model, tokenizer, profile)))] if judged else []
             scores[str(size)] += by_length[length]
     return {size: sorted(round(score, 4) for score in each) for size, each in scores.items()}
-
-
-def share_levels(share_logits: np.ndarray, shares: np.ndarray) -> list[float]:
-    """The quantiles of the predicted share that keep the interval's promise on mixtures of held-out tables."""
-    mixed = (shares > 0) & (shares < 1)
-    logits, truth = share_logits[mixed], shares[mixed]
-    levels = np.geomspace(0.1, 1e-4, 60)
-    low = next((level for level in levels if (share_quantile(logits, level) > truth).mean() <= _OVERSTATED), 0)
-    high = next((level for level in levels if (share_quantile(logits, 1 - level) < truth).mean() <= _UNDERSTATED), 0)
-    return [round(float(low), 5), round(1 - float(high), 5)]

@@ -14,7 +14,8 @@ from datumwise.errors import DatumwiseError
 from datumwise.modeling_datumwise import DatumwiseForTableClassification
 
 from .bags import Bag, draw_bags, table_tokenizer
-from .calibration import calibration_scores, lock_away, share_levels
+from .calibration import calibration_scores, lock_away
+from .heads import embed_rows, refit_heads
 from .metrics import table_metrics
 from .recipe import Recipe
 from .task import Batches, Task, make_config
@@ -58,12 +59,12 @@ class TableTask(Task):
 
     def finish(self, trainer: Trainer) -> None:
         model: Any = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
-        outputs: Any = trainer.predict(self.validation).predictions
-        model.config.share_levels = share_levels(outputs[1], np.array([bag.share for bag in self.validation]))
+        batches = (collate_bags(self.validation[i : i + 4]) for i in range(0, len(self.validation), 4))
+        with trainer.accelerator.autocast():
+            rows = embed_rows(model.eval(), batches)
+        refit_heads(model, rows, self.validation)
         if self.locked and self.recipe.bags.calibrate and trainer.is_world_process_zero():
-            model.config.calibration_scores = calibration_scores(
-                model.eval(), self.tokenizer, list(self.locked.values())
-            )
+            model.config.calibration_scores = calibration_scores(model, self.tokenizer, list(self.locked.values()))
 
 
 class BagBatches(Batches):
