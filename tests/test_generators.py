@@ -12,7 +12,7 @@ from datumwise.generators import GENERATORS, PAPER_GENERATORS
 from datumwise.scripts.cli import main
 
 REAL = people(1000)
-SMALL = {"tabddpm": {"width": 64, "budget": 0.5}, "tabsyn": {"width": 64, "budget": 0.4}}
+SMALL = {"tabddpm": {"width": 64, "budget": 0.8}, "tabsyn": {"width": 64, "budget": 0.4}}
 
 
 @dataclass(kw_only=True)
