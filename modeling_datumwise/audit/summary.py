@@ -17,9 +17,7 @@ def summarise(result: Detection) -> str:
         lines.append(f"  {result.note}")
     if result.score is not None:
         lines.append(f"  score {result.score:.3f}" + (f", p-value {result.p_value:.3f}" if result.p_value else ""))
-    if (share := result.synthetic_share) and result.verdict != "synthetic":
-        lines.append(f"  a synthetic share of up to {share.high:.0%} can't be ruled out")
-    elif share:
+    if result.verdict == "synthetic" and (share := result.synthetic_share):
         lines.append(f"  synthetic share {share.estimate:.0%} (90% interval {share.low:.0%} to {share.high:.0%})")
     lines.append(f"  {result.n_rows:,} rows and {result.n_columns:,} columns read by {result.model}")
     by_reason: dict[str, list[str]] = {}

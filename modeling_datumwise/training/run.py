@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,9 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
         if recipe.corpus.build_from:
             from datumwise.corpus.builder import build_corpus
 
-            build_corpus(recipe.corpus.build_from, recipe.corpus.folders[0], seed=recipe.seed)
+            report = build_corpus(recipe.corpus.build_from, recipe.corpus.folders[0], seed=recipe.seed)
+            for file, cause in report.failures.items():
+                warnings.warn(f"the corpus lacks {file}: {cause}", stacklevel=1)
         corpus = [fingerprint(folder) for folder in recipe.corpus.folders]
         record = {"recipe": _portable(recipe), "corpus": corpus, "processes": args.world_size}
         _claim(output, record)
