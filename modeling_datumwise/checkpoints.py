@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from transformers.dynamic_module_utils import get_relative_import_files
 from transformers.utils import logging
 
-from datumwise.errors import DatumwiseError, ModelError
+from datumwise.errors import DatumwiseError, ModelError, one_line
 from datumwise.files import atomic
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification, DatumwiseForTableClassification
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
@@ -57,7 +57,7 @@ def load_checkpoint(name: str | Path) -> tuple[DatumwiseForSequenceClassificatio
             raise ValueError(f"its weights lack {min(report['missing_keys'])}")
         return model, DatumwiseTokenizer.from_pretrained(folder)
     except (OSError, ValueError, RuntimeError, SafetensorError, StrictDataclassError) as error:
-        raise ModelError(f"cannot load the model {name}: {' '.join(str(error).split())}") from error
+        raise ModelError(f"cannot load the model {name}: {one_line(error)}") from error
 
 
 def save_checkpoint(
@@ -92,8 +92,7 @@ def export(name: str | Path, output: str | Path, *, push: str | None = None, pub
             repo_id = api.create_repo(push, private=not public, exist_ok=True).repo_id
             api.upload_folder(repo_id=repo_id, folder_path=output, commit_message="Upload a Datumwise checkpoint")
         except (OSError, ValueError, HfHubHTTPError) as error:
-            cause = " ".join(str(error).split())
-            raise DatumwiseError(f"wrote {output}, but could not push it to {push}: {cause}") from error
+            raise DatumwiseError(f"wrote {output}, but could not push it to {push}: {one_line(error)}") from error
 
 
 @contextmanager

@@ -7,3 +7,8 @@ class DatumwiseError(ValueError):
 
 class ModelError(DatumwiseError):
     """A checkpoint that cannot be found or loaded."""
+
+
+def one_line(cause: object) -> str:
+    """A library's error, fit to stand in a message of ours."""
+    return " ".join(str(cause).split())

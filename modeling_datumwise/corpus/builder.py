@@ -12,7 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, one_line
 from datumwise.files import atomic
 from datumwise.generators import FAST_GENERATORS, HABITS, generator_class, make_generator
 from datumwise.tables import read_frame, write_frame
@@ -136,7 +136,7 @@ def _attempt(job: _Job, output: Path) -> tuple[str, Entry]:
         return job.file, job.request | job.make(path, job.request) | {"sha256": file_hash(path)}
     except Exception as error:  # whatever one table or fit raises, the others go on
         cause = str(error) if isinstance(error, DatumwiseError) else f"{type(error).__name__}: {error}"
-        return job.file, job.request | {"error": " ".join(cause.split())}
+        return job.file, job.request | {"error": one_line(cause)}
 
 
 def _origin(table: RealTable) -> Entry:

@@ -54,19 +54,19 @@ def split_corpus(
     corpus: Dataset, fold: int | None, *, siblings: Sequence[Sequence[str]] = (), validation_share: float = 0.2
 ) -> DatasetDict:
     """The rows of the tables that `split_tables` gives each part."""
-    parts = split_tables(table_names(corpus), fold, siblings=siblings, validation_share=validation_share)
-    tables = pd.Series(field(corpus, "table"))
+    tables = _table_of_each_row(corpus)
+    parts = split_tables(tables.unique(), fold, siblings=siblings, validation_share=validation_share)
     rows = {part: np.flatnonzero(tables.isin(names)) for part, names in parts.items() if names}
     # Copied out, as `Dataset.select` would leave an index that every later read pays for.
     return DatasetDict({part: _dataset(corpus.with_format("arrow")[:].take(chosen)) for part, chosen in rows.items()})
 
 
-def field(corpus: Dataset, name: str) -> np.ndarray:
-    return corpus.select_columns(name).with_format("arrow")[:][name].to_numpy()
+def _table_of_each_row(corpus: Dataset) -> pd.Series:
+    return corpus.select_columns("table").with_format("arrow")[:]["table"].to_pandas()
 
 
 def table_names(corpus: Dataset) -> list[str]:
-    return sorted(set(field(corpus, "table")))
+    return sorted(_table_of_each_row(corpus).unique())
 
 
 def _dataset(records: pa.Table) -> Dataset:

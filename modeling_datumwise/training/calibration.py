@@ -1,5 +1,6 @@
 """The real tables behind the p-value: locking them away, and scoring them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -24,7 +25,8 @@ def lock_away(
     if len(counts) > len(folders):
         raise DatumwiseError("bags.calibration_tables has more counts than there are corpus folders")
     sources = table_sources({name for folder in folders for name in folder}, siblings)
-    alone = {name for name, source in sources.items() if list(sources.values()).count(source) == 1}
+    sizes = Counter(sources.values())
+    alone = {name for name, source in sources.items() if sizes[source] == 1}
     locked: dict[str, Path] = {}
     for folder, count in zip(folders, counts, strict=False):
         goal = len(locked) + count

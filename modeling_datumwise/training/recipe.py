@@ -10,7 +10,7 @@ import yaml
 from huggingface_hub.dataclasses import strict
 from huggingface_hub.errors import StrictDataclassError
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, one_line
 
 from .schedules import SCHEDULES
 
@@ -98,7 +98,7 @@ def load_recipe(path: str | Path, overrides: Sequence[str] = ()) -> Recipe:
             _override(settings, override)
         return _build(Recipe, settings, "")
     except (OSError, UnicodeError, yaml.YAMLError, StrictDataclassError) as error:
-        raise DatumwiseError(f"cannot use the recipe {path}: {' '.join(str(error).split())}") from error
+        raise DatumwiseError(f"cannot use the recipe {path}: {one_line(error)}") from error
 
 
 def _override(settings: dict[str, Any], override: str) -> None:

@@ -10,7 +10,7 @@ from huggingface_hub.errors import StrictDataclassError
 from transformers import EvalPrediction, Trainer
 
 from datumwise.configuration_datumwise import DatumwiseConfig
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, one_line
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
@@ -51,4 +51,4 @@ def make_config(recipe: Recipe, n_tables: int, **defaults: Any) -> DatumwiseConf
     try:
         return DatumwiseConfig(**settings)
     except StrictDataclassError as error:
-        raise DatumwiseError(f"cannot use the recipe's model section: {' '.join(str(error).split())}") from error
+        raise DatumwiseError(f"cannot use the recipe's model section: {one_line(error)}") from error
