@@ -51,7 +51,7 @@ def load_checkpoint(name: str | Path) -> tuple[DatumwiseForSequenceClassificatio
         kind: Any = (
             DatumwiseForTableClassification if config.get("num_column_features") else DatumwiseForSequenceClassification
         )
-        with _no_progress_bars():
+        with no_progress_bars():
             model, report = kind.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
         if report["missing_keys"]:
             raise ValueError(f"its weights lack {min(report['missing_keys'])}")
@@ -71,7 +71,7 @@ def save_checkpoint(
         TASK: {"impl": "pipeline_datumwise.SyntheticRowDetectionPipeline", "pt": [model._auto_class]}
     }
     output.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(output) as folder, _no_progress_bars():
+    with atomic(output) as folder, no_progress_bars():
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         pipeline = Path(__file__).with_name("pipeline_datumwise.py")
@@ -96,8 +96,8 @@ def export(name: str | Path, output: str | Path, *, push: str | None = None, pub
 
 
 @contextmanager
-def _no_progress_bars() -> Iterator[None]:
-    """These weights load in milliseconds."""
+def no_progress_bars() -> Iterator[None]:
+    """Without Transformers' own, for weights that load and save in milliseconds."""
     previous = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
     try:
         yield

@@ -5,7 +5,7 @@ from typing import Literal
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @strict
@@ -17,6 +17,8 @@ class DatumwiseConfig(PreTrainedConfig):
         num_domains: the number of training tables that the domain head tells apart; 0 leaves the head out.
         num_cell_features: the number of statistics that come with each cell; 0 for a model that sees one row alone.
         num_datum_layers: a table model may have none, and then reads no characters.
+        num_priors: the number of networks whose average gives a table's share from its columns. With any, the
+            classifier's head gives a row's evidence, and their odds are added to it.
         calibration_scores: the table scores of real tables that served nothing else, by the rows they were cut to.
         share_levels: the quantiles of the predicted share that make its 90% interval.
         format_version: the layout of the checkpoint's files.
@@ -38,6 +40,8 @@ class DatumwiseConfig(PreTrainedConfig):
     num_column_features: int = 0
     context_size: int = 128
     context_dropout: float | int = 0.0
+    num_priors: int = 0
+    prior_size: int = 32
     calibration_scores: dict[str, list[float]] | None = None
     share_levels: list[float] | None = None
     initializer_range: float = 0.02
@@ -53,6 +57,8 @@ class DatumwiseConfig(PreTrainedConfig):
             raise ValueError("hidden_size must be a multiple of num_attention_heads")
         if self.num_row_layers < 1 or self.num_datum_layers < (0 if self.num_cell_features else 1):
             raise ValueError("each transformer needs at least one layer")
+        if self.num_priors == 1:
+            raise ValueError("num_priors must be 0 or at least 2, as each leaves out its own part of the tables")
         if self.num_labels != 1:
             raise ValueError("the classifier has one logit a row, so num_labels must be 1")
 

@@ -17,6 +17,7 @@ Runs = list[tuple[int, int]]  # (sequences, tokens in each)
 # Without gradients, work goes in blocks whose activations stay in the processor's cache.
 _BLOCK_TOKENS = {"cpu": 2048}
 _ACCELERATOR_BLOCK_TOKENS = 1 << 17
+_SHORT = 128  # tokens
 
 
 def _by_run(states: Tensor, runs: Runs) -> list[Tensor]:
@@ -31,7 +32,7 @@ def _join(parts: list[Tensor]) -> Tensor:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     """Attention over [batch, length, width] tensors."""
-    if query.device.type != "cpu" or query.dtype != torch.bfloat16:
+    if query.device.type != "cpu" or query.dtype != torch.bfloat16 or key.shape[1] > _SHORT:
         return F.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None], scale=scale)[:, 0]
     # On short bf16 sequences the fused CPU kernel is several times slower than this, above all backwards. With the
     # keys as the outer axis, the softmax vectorises over the long batch and not over the few keys. Each new bf16 shape

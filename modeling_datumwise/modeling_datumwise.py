@@ -1,6 +1,5 @@
 """The datum-wise transformer of Kindji, Fromont, Rojas-Barahona and Urvoy, from embeddings up to its heads."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -8,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel, initialization
 from transformers.modeling_outputs import BaseModelOutputWithPooling
-from transformers.utils import ModelOutput
 
 from .configuration_datumwise import DatumwiseConfig
-from .context import DatumwiseContext, DatumwiseShareHead, Standardiser, share_classes
+from .context import DatumwiseContext, Standardiser
 from .encoder import DatumwiseEncoder
+from .heads import DatumwiseClassifierOutput, DatumwiseHead, classify
+from .shares import DatumwisePrior, DatumwiseShareHead, row_odds, share_classes
 
 
 def pack_datums(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -86,7 +86,7 @@ class DatumwiseModel(DatumwisePreTrainedModel):
         mask = input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
         if datum_index is None:
             input_ids, mask, datum_index = pack_datums(input_ids, mask)
-        datums = self._encode_datums(input_ids, mask) if self.config.num_datum_layers else None
+        datums = self.encode_characters(input_ids, mask) if self.config.num_datum_layers else None
         cells: Any = datums
         if self.context is not None:
             if cell_features is None or column_features is None:
@@ -100,7 +100,7 @@ class DatumwiseModel(DatumwisePreTrainedModel):
         index = F.pad(torch.where(datum_index < 0, -1, datum_index + 1), (1, 0))  # no positions: order cannot matter
         return self.row_encoder(inputs, index), cells, datum_index
 
-    def _encode_datums(self, input_ids: Tensor, mask: Tensor) -> Tensor:
+    def encode_characters(self, input_ids: Tensor, mask: Tensor) -> Tensor:
         """[datums, tokens] -> [datums, width]. Positions start anew in each datum."""
         limit = self.config.max_position_embeddings
         positions = mask.cumsum(1) - 1
@@ -113,42 +113,6 @@ class DatumwiseModel(DatumwisePreTrainedModel):
         return self.datum_encoder(inputs, (seen.cumsum(0) - 1)[pairs].masked_fill(~mask, -1))
 
 
-class GradientReversal(torch.autograd.Function):
-    """The identity, whose gradient is multiplied by `-strength`."""
-
-    @staticmethod
-    def forward(ctx: Any, states: Tensor, strength: float) -> Tensor:
-        ctx.strength = strength
-        return states.view_as(states)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return -ctx.strength * gradient, None
-
-
-class DatumwiseHead(nn.Module):
-    """A norm and a linear layer, outside mixed precision, so that scores do not fall on a coarse grid."""
-
-    def __init__(self, config: DatumwiseConfig, num_outputs: int) -> None:
-        super().__init__()
-        self.norm = (nn.BatchNorm1d if config.head_norm == "batch" else nn.LayerNorm)(config.hidden_size)
-        self.linear = nn.Linear(config.hidden_size, num_outputs)
-
-    def forward(self, rows: Tensor) -> Tensor:
-        with torch.autocast(rows.device.type, enabled=False):
-            return self.linear(self.norm(rows.to(self.linear.weight.dtype)))
-
-
-@dataclass
-class DatumwiseClassifierOutput(ModelOutput):
-    """`logits` [rows, 1] are positive for synthetic. `domain_logits` come only with `domain_ids`."""
-
-    loss: Tensor | None = None
-    logits: Tensor | None = None
-    share_logits: Tensor | None = None
-    domain_logits: Tensor | None = None
-
-
 class DatumwiseForSequenceClassification(DatumwisePreTrainedModel):
     _auto_class = "AutoModelForSequenceClassification"
     _keys_to_ignore_on_load_unexpected = [r"^share_head\."]  # noqa: RUF012
@@ -156,8 +120,10 @@ class DatumwiseForSequenceClassification(DatumwisePreTrainedModel):
     def __init__(self, config: DatumwiseConfig) -> None:
         super().__init__(config)
         self.datumwise = DatumwiseModel(config)
-        self.classifier = DatumwiseHead(config, 1)
-        self.domain_classifier = DatumwiseHead(config, config.num_domains) if config.num_domains else None
+        head = config.hidden_size, config.head_norm
+        self.classifier = DatumwiseHead(*head, 1)
+        self.domain_classifier = DatumwiseHead(*head, config.num_domains) if config.num_domains else None
+        self.priors = nn.ModuleList(DatumwisePrior(config) for _ in range(config.num_priors))
         self.post_init()
 
     def forward(
@@ -177,24 +143,27 @@ class DatumwiseForSequenceClassification(DatumwisePreTrainedModel):
             domain_ids: [rows], each row's table. The domain head learns to name it, and the encoder, through a
                 gradient reversed and scaled by `domain_lambda`, learns to hide it.
         """
-        rows, _, _ = self.datumwise.encode(input_ids, attention_mask, datum_index, cell_features, column_features)
-        loss, logits, domain_logits = self._classify(rows, labels, domain_ids, domain_lambda)
-        return DatumwiseClassifierOutput(loss=loss, logits=logits, domain_logits=domain_logits)
+        rows, _, index = self.datumwise.encode(input_ids, attention_mask, datum_index, cell_features, column_features)
+        prior = self._prior(column_features, index)
+        logits = _add_odds(self.classifier(rows), None if prior is None else row_odds(prior))
+        return classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)
 
-    def _classify(
-        self, rows: Tensor, labels: Tensor | None, domain_ids: Tensor | None, domain_lambda: float
-    ) -> tuple[Tensor | None, Tensor, Tensor | None]:
-        logits = self.classifier(rows)
-        loss = domain_logits = None
-        if labels is not None:
-            loss = F.binary_cross_entropy_with_logits(logits[:, 0], labels.flatten().to(logits.dtype))
-        if domain_ids is not None:
-            if self.domain_classifier is None:
-                raise ValueError("domain_ids need a model with num_domains above 0")
-            domain_logits = self.domain_classifier(GradientReversal.apply(rows, domain_lambda))
-            domain_loss = F.cross_entropy(domain_logits, domain_ids.flatten())
-            loss = domain_loss if loss is None else loss + domain_loss
-        return loss, logits, domain_logits
+    def prior(self, columns: Tensor, widths: Tensor) -> Tensor:
+        """[columns, features] of one table after the other, and [tables] -> log probabilities [tables, 21]"""
+        with torch.autocast(columns.device.type, enabled=False):
+            each = [prior(columns.to(self.dtype), widths) for prior in self.priors]
+            return torch.stack(each).mean(0).log_softmax(1)
+
+    def _prior(self, column_features: Tensor | None, datum_index: Tensor) -> Tensor | None:
+        if column_features is None or not self.priors:
+            return None
+        present = (datum_index >= 0).unflatten(0, (len(column_features), -1)).any(1)
+        return self.prior(column_features[present], present.sum(1))
+
+
+def _add_odds(evidence: Tensor, odds: Tensor | None) -> Tensor:
+    """[rows, 1] and [tables] -> [rows, 1]"""
+    return evidence if odds is None else (evidence.view(len(odds), -1) + odds[:, None].to(evidence.dtype)).view(-1, 1)
 
 
 class DatumwiseForTableClassification(DatumwiseForSequenceClassification):
@@ -219,22 +188,32 @@ class DatumwiseForTableClassification(DatumwiseForSequenceClassification):
         domain_lambda: float = 1.0,
         shares: Tensor | None = None,
         weights: Tensor | None = None,
+        odds: Tensor | None = None,
     ) -> DatumwiseClassifierOutput:
         """The rows are those of one table, or of `len(column_features)` equally long bags one after the other.
 
         Args:
             shares: [tables], the true synthetic shares.
             weights: [rows], how much each row counts in its table.
+            odds: [tables], the log odds of a synthetic row, in place of the prior's. Trained on the true ones, the
+                row logits gain nothing from knowing a table by heart, and learn what sets rows apart within it.
 
         Returns:
             Also `share_logits` [tables, 21], over the shares 0, 0.05, ... 1. The first class is "no synthetic row".
         """
-        rows, _, _ = self.datumwise.encode(input_ids, attention_mask, datum_index, cell_features, column_features)
-        loss, logits, domain_logits = self._classify(rows, labels, domain_ids, domain_lambda)
-        share_logits = self.share_head(rows, logits, weights, 1 if column_features is None else len(column_features))
+        rows, _, index = self.datumwise.encode(input_ids, attention_mask, datum_index, cell_features, column_features)
+        evidence, prior = self.classifier(rows), self._prior(column_features, index)
+        logits = _add_odds(evidence, row_odds(prior) if odds is None and prior is not None else odds)
+        output = classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)
+        with torch.autocast(rows.device.type, enabled=False):
+            pooled = self.share_head.pool(
+                rows, evidence, weights, 1 if column_features is None else len(column_features)
+            )
+            share_logits = self.share_head(pooled, prior)
+        loss = output.loss
         if shares is not None:
             share_loss = self._SHARE_LOSS_WEIGHT * F.cross_entropy(share_logits, share_classes(shares))
             loss = share_loss if loss is None else loss + share_loss
         return DatumwiseClassifierOutput(
-            loss=loss, logits=logits, share_logits=share_logits, domain_logits=domain_logits
+            loss=loss, logits=logits, share_logits=share_logits, domain_logits=output.domain_logits
         )

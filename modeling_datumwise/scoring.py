@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel
 
-from .hardware import has_bf16
+from .hardware import mixed_precision
 
 _CHUNK_CELLS = 1 << 19  # bounds memory; within a chunk each distinct datum is encoded once
 _CHUNK_CELLS_IN_CONTEXT = 1 << 16  # cells with statistics share less and weigh more
@@ -42,14 +42,17 @@ def score_rows(
     return scores[places]
 
 
-def score_table(model: PreTrainedModel, tokenizer: Any, context: Any, *, bf16: bool | None = None) -> np.ndarray:
-    """The table head's logits over synthetic shares, from the rows of a profile's sample."""
-    weights = torch.tensor(context.weights, device=model.device)
-    return _run(model, tokenizer, context.sample, context, bf16, weights=weights).share_logits[0].cpu().double().numpy()
+def score_table(
+    model: PreTrainedModel, tokenizer: Any, context: Any, *, bf16: bool | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The table head's logits over synthetic shares, and those of the rows of the profile's sample, which it reads."""
+    output = _run(
+        model, tokenizer, context.sample, context, bf16, weights=torch.tensor(context.weights, device=model.device)
+    )
+    return output.share_logits[0].cpu().double().numpy(), output.logits[:, 0].cpu().double().numpy()
 
 
 def _run(model: PreTrainedModel, tokenizer: Any, rows: Any, context: Any, bf16: bool | None, **more: Any) -> Any:
     inputs = tokenizer(rows, context=context, packed=True, return_tensors="pt").to(model.device)
-    enabled = has_bf16(model.device) if bf16 is None else bf16
-    with torch.no_grad(), torch.autocast(model.device.type, torch.bfloat16, enabled=enabled):
+    with torch.no_grad(), mixed_precision(model.device, bf16):
         return model(**inputs, **more)

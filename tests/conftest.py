@@ -36,6 +36,32 @@ def people(n_rows=400, seed=0):
     )
 
 
+def orders(n_rows=1000, seed=0):
+    """A table with the habits of real ones: skew, round numbers, rare categories, and rules that hold exactly."""
+    rng = np.random.default_rng(seed)
+    town = rng.zipf(1.5, n_rows) % 23
+    age = (18 + rng.gamma(3, 6 + town % 4, n_rows)).astype(int)
+    items = 1 + rng.poisson(age / 25)
+    goods = (items * rng.choice([9.99, 14.5, 24.99, 39, 120], n_rows, p=[0.4, 0.3, 0.15, 0.1, 0.05])).round(2)
+    weight = (0.1 + items * rng.lognormal(0.5, 0.8, n_rows)).round(1)
+    postage = (3 + 1.5 * (town % 4) + 2 * np.sqrt(weight).round()).round(2)
+    total = (goods + postage).round(2)
+    return pd.DataFrame(
+        {
+            "age": age,
+            "town": [f"Town {each}" for each in town],
+            "zone": np.array(["North", "East", "South", "West"])[town % 4],
+            "items": items,
+            "weight": weight,
+            "goods": goods,
+            "postage": postage,
+            "total": total,
+            "paid": np.where(rng.random(n_rows) < 0.7, total, (total * rng.random(n_rows)).round()),
+            "tip": 5 * rng.poisson(items * 0.8),
+        }
+    )
+
+
 def make_model(**overrides):
     """Random weights, large enough that every part of the input moves the score."""
     torch.manual_seed(0)
@@ -80,3 +106,8 @@ def corpus_folder(tmp_path_factory):
             twin = datumwise.make_generator(name, habit="unrounded", seed=i).fit(real).sample(len(real))
             twin.to_csv(folder / f"table{i}" / f"{name}.csv.gz", index=False)
     return folder
+
+
+@pytest.fixture
+def bag_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path_factory.getbasetemp() / "bags")

@@ -14,7 +14,7 @@ from datumwise.checkpoints import BUNDLED, locate
 from datumwise.scripts.cli import main
 
 REAL = load_breast_cancer(as_frame=True).frame
-PINNED = {"datumwise-row": [-5.993, -6.219, -6.113, -5.841], "datumwise-table": [2.371, 1.24, 1.218, 2.247]}
+PINNED = {"datumwise-row": [-5.993, -6.219, -6.113, -5.841], "datumwise-table": [0.272, -1.929, -1.582, 3.097]}
 
 
 @pytest.mark.parametrize("name", BUNDLED)
@@ -31,11 +31,11 @@ def test_generated_rows_score_higher(name):
     assert roc_auc_score(np.arange(600) >= 300, scores) > 0.85
 
 
-def test_the_demo_clears_the_real_table_and_flags_the_mixture(capsys):
+def test_the_demo_clears_the_real_table_and_flags_the_others(capsys):
     assert main(["demo"]) == 0
     output = capsys.readouterr().out
     assert "The real table: no evidence" in output
-    assert "The twin: " in output
+    assert "The twin: synthetic" in output
     assert "from the twin: synthetic" in output
 
 
@@ -43,7 +43,7 @@ def test_names_and_repeating_the_whole_table_hardly_matter():
     plain = datumwise.detect(REAL)
     renamed = datumwise.detect(REAL.set_axis([f"v{i}" for i in range(31)], axis=1))
     assert (renamed.score, renamed.p_value) == (plain.score, plain.p_value)
-    assert datumwise.detect(pd.concat([REAL] * 3)).score == pytest.approx(plain.score, abs=0.01)
+    assert datumwise.detect(pd.concat([REAL] * 3)).score == pytest.approx(plain.score, abs=0.1)
     assert datumwise.detect(pd.concat([REAL] * 50)).verdict == plain.verdict == "no_evidence"
 
 

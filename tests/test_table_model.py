@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import people
+from conftest import orders, people
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoModelForSequenceClassification
@@ -83,6 +83,37 @@ def test_statistics_single_out_planted_faults():
     assert found["simplicity"].ratio[52] < 1 < 3 < found["simplicity"].ratio.median()
 
 
+def column_statistics(frame):
+    """feature -> its values, by column label"""
+    profile = TOKENIZER.profile(frame)
+    return pd.DataFrame(profile.column_features, index=[column.label for column in profile.sample.columns])
+
+
+def test_roughness_is_nil_for_smooth_draws_at_any_precision_and_rises_with_resampling():
+    x = np.random.default_rng(0).gamma(3, size=(3, 2000))
+    frame = pd.DataFrame(
+        {"smooth": x[0], "rounded": x[1].round(1), "resampled": np.random.default_rng(1).choice(x[2], 2000)}
+    )
+    found = column_statistics(frame)
+    assert found.usual_roughness_8.abs()[["smooth", "rounded"]].max() < 0.5 < 0.9 < found.usual_roughness_8["resampled"]
+    assert found.sparse_ties["smooth"] < 0 < found.sparse_ties["resampled"]
+
+
+def test_a_rule_that_holds_is_told_from_one_that_leaks():
+    exact = orders()
+    found = [
+        column_statistics(each) for each in (exact, exact.assign(zone=exact.zone.mask(exact.index % 25 == 0, "West")))
+    ]
+    assert found[0].fixed_exactly["zone"] < -8 < -1 < found[1].fixed_exactly["zone"]
+    assert found[0].leaking_groups["town"] < found[1].leaking_groups["town"]
+
+
+def test_dependence_beyond_a_gaussian_copula_shows():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 1500))
+    gaussian, curved = (column_statistics(pd.DataFrame({"a": np.exp(a), "b": b, "c": y + c})) for y in (a, a * a))
+    assert gaussian.most_curved["c"] < 2 < 5 < curved.most_curved["c"]
+
+
 @settings(max_examples=30)
 @given(
     st.lists(
@@ -123,15 +154,16 @@ def test_the_share_interval():
 
 
 @pytest.fixture
-def recipe(monkeypatch, tmp_path, tmp_path_factory, corpus_folder):
-    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", tmp_path_factory.getbasetemp() / "bags")
+def recipe(bag_cache, tmp_path, corpus_folder):
     overrides = [
         f"output={tmp_path / 'run'}",
         f"corpus={{folder: {corpus_folder}, validation_share: 0.3}}",
         "bags={per_generator: 10, rows: 16, validation_rows: 16, calibration_tables: [2], jobs: 1}",
         "batches={rows: 64, tables: 8}",
+        "heads.steps=30",
+        "model.num_priors=2",
         "epochs=1",
-        "rows_per_epoch=1600",
+        "rows_per_epoch=960",
         "trainer.bf16=false",
     ]
     return load_recipe(Path(__file__).parent.parent / "recipes/table.yaml", overrides)
@@ -139,8 +171,15 @@ def recipe(monkeypatch, tmp_path, tmp_path_factory, corpus_folder):
 
 def test_ablations_leave_out_parts_and_generators(recipe):
     parts, families = ablate(recipe).values()
-    assert list(parts.index) == ["whole model", "no context", "no characters", "with domain head", "boosted trees"]
-    assert parts["row AUC"][["whole model", "no characters", "boosted trees"]].min() > 0.6
+    assert list(parts.index) == [
+        "whole model",
+        "no context",
+        "no prior",
+        "with characters",
+        "with domain head",
+        "boosted trees",
+    ]
+    assert parts["row AUC"][["whole model", "with characters", "boosted trees"]].min() > 0.6
     assert list(families.index) == ["copula", "independent"]
     recipe.bags.without = ["copula"]
     assert {family for bag in TableTask(recipe).train for family in bag.generators} == {"independent"}

@@ -199,7 +199,7 @@ class Margin:
             "unevenness": _log_dispersion(self.counts, self.counts.mean()),
             "ending_unevenness": _log_dispersion(endings, endings.mean()),
         }
-        return summary | (self._shape() if len(self.sorted) > 2 else dict.fromkeys(_SHAPE, 0.0))
+        return summary | (self._shape() if len(np.unique(self.sorted)) > 2 else dict.fromkeys(_SHAPE, 0.0))
 
     def _shape(self) -> dict[str, float]:
         z, counts = (self.cells - self.mean) / self.deviation, self.sorted_counts

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .cells import Cells
+from .couplings import describe_couplings
 from .margins import Features, Margin
 from .neighbours import N_NEAREST, Neighbours
 from .oddness import Oddness
 from .relations import Combinations, Curves, Dependencies, Regressions
+from .shapes import describe_shape
 from .table import Table
 
 MAX_ROWS = 2000
@@ -48,15 +50,18 @@ class Profile:
         self._places = pd.Index(self.sample.row_hashes())
         self._margins = [Margin(column) for column in self.sample.columns]
         context, features = self._read(self.sample, np.arange(self.sample.n_rows))
-        self._relations = Dependencies(context), Combinations(context), Regressions(context), Curves(context)
+        dependencies, combinations = Dependencies(context), Combinations(context)
+        self.regressions = Regressions(context)
+        self._relations = dependencies, combinations, self.regressions, Curves(context)
         self._neighbours = Neighbours(context)
         nearest = self._relate(context, features)
         self._oddness = Oddness(context, features)
         features |= self._oddness.features(context, features, nearest)
         self.cell_feature_names, self._sample_features = list(features), _stack(features, context)
 
-        shapes = [margin.summary() for margin in self._margins]
+        shapes = [margin.summary() | describe_shape(margin) for margin in self._margins]
         summary = {name: np.array([shape[name] for shape in shapes]) for name in shapes[0]} | self._oddness.summary()
+        summary |= describe_couplings(context, dependencies, combinations)
         summary |= {"rows": np.log([len(context)]), "columns": np.log([len(shapes)])}
         for name, values in ("mean", self._sample_features.mean(1)), ("spread", self._sample_features.std(1)):
             summary |= {f"{name}_{feature}": each for feature, each in zip(features, values, strict=True)}
@@ -107,15 +112,21 @@ class Profile:
         return nearest
 
 
-def _draw(table: Table) -> tuple[Table, np.ndarray]:
+def draw_rows(table: Table, limit: int) -> np.ndarray:
+    """The numbers of at most `limit` rows that are not empty. Content decides both the choice and the order."""
     rows = np.flatnonzero(~table.blank_rows())
     hashes = table.row_hashes()[rows]
-    if len(rows) > MAX_ROWS:
+    if len(rows) > limit:
         occurrences = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
-        drawn = np.argpartition(pd.util.hash_array(hashes + occurrences), MAX_ROWS)[:MAX_ROWS]
+        drawn = np.argpartition(pd.util.hash_array(hashes + occurrences), limit)[:limit]
         rows, hashes = rows[drawn], hashes[drawn]
-    _, first, weights = np.unique(hashes, return_index=True, return_counts=True)
-    return table.take(rows[first]), weights
+    return rows[np.argsort(hashes)]
+
+
+def _draw(table: Table) -> tuple[Table, np.ndarray]:
+    drawn = table.take(draw_rows(table, MAX_ROWS))
+    _, first, weights = np.unique(drawn.row_hashes(), return_index=True, return_counts=True)
+    return drawn.take(first), weights
 
 
 def _stack(features: Features, cells: Cells) -> np.ndarray:

@@ -20,11 +20,12 @@ class Dependencies:
             keys = np.sort(codes[j] * self.n + codes[j + 1 :], axis=1)
             starts = np.maximum.accumulate((np.diff(keys, prepend=-1) != 0) * np.arange(self.n, dtype=np.int32), axis=1)
             agreeing[j, j + 1 :] = agreeing[j + 1 :, j] = 2 * (np.arange(self.n) - starts).sum(1)
-        pairs = agreeing.diagonal()
+        self.agreeing, pairs = agreeing, agreeing.diagonal()
         chance = pairs[:, None] / (self.n * self.n)
         strength = (agreeing - chance * pairs) / ((pairs + 20) * (1 - chance))  # [column, partner]
         np.fill_diagonal(strength, -1)
-        self.partners = np.argsort(-strength, axis=1, kind="stable")[:, np.arange(_N_PARTNERS) % width].T
+        self.ranking = np.argsort(-strength, axis=1, kind="stable")
+        self.partners = self.ranking[:, np.arange(_N_PARTNERS) % width].T
         self.strengths = np.take_along_axis(strength, self.partners.T, axis=1).T
         self.keys = [np.sort(self._keys(context, partners), axis=None) for partners in self.partners]
 
@@ -56,7 +57,7 @@ class Combinations:
         self.offsets = N_CLASSES * np.arange(width)
         one_hot = np.zeros((self.n, N_CLASSES * width), np.float32)
         np.put_along_axis(one_hot, context.coarse + self.offsets, 1, axis=1)
-        together = one_hot.T @ one_hot
+        self.together = together = one_hot.T @ one_hot
         sizes = together.diagonal()
         others = np.kron(1 - np.eye(width, dtype=np.float32), np.ones((N_CLASSES, N_CLASSES), np.float32))
         lifts = [_lift(together - member, np.outer(*[(sizes - member).clip(0)] * 2) / self.n) for member in (0, 1)]
@@ -64,6 +65,7 @@ class Combinations:
 
         order, by_chance = self._order(context.x, context.x), self._order(context.x, np.roll(context.x, 1, axis=0))
         seen, expected = (np.stack([(each == case).sum(0) for case in range(4)], 2) for each in (order, by_chance))
+        self.orders, self.chance_orders = seen, expected
         others = (1 - np.eye(width))[:, :, None] * [0, 1, 1, 1]
         self.order_lifts = np.stack([others * _lift(seen - member, expected) for member in (0, 1)]).astype(np.float32)
 

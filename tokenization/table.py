@@ -130,9 +130,15 @@ class Table:
 def as_frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
+    if hasattr(data, "collect_schema"):  # Polars, whose lazy frames have no other way out
+        return data.lazy().collect().to_pandas()
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
+    if hasattr(data, "read_pandas"):
+        return data.read_pandas()
     if isinstance(data, Mapping):
+        if any(hasattr(cells, "column_names") for cells in data.values()):
+            raise TypeError(f"expected one table: choose among the splits {', '.join(map(str, data))}")
         return pd.DataFrame(
             {name: pd.Series(cells, dtype=getattr(cells, "dtype", object)) for name, cells in data.items()}
         )

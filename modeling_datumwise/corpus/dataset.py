@@ -57,8 +57,18 @@ def split_corpus(
     tables = _table_of_each_row(corpus)
     parts = split_tables(tables.unique(), fold, siblings=siblings, validation_share=validation_share)
     rows = {part: np.flatnonzero(tables.isin(names)) for part, names in parts.items() if names}
-    # Copied out, as `Dataset.select` would leave an index that every later read pays for.
-    return DatasetDict({part: _dataset(corpus.with_format("arrow")[:].take(chosen)) for part, chosen in rows.items()})
+    return DatasetDict({part: take_rows(corpus, chosen) for part, chosen in rows.items()})
+
+
+def take_rows(corpus: Dataset, rows: np.ndarray) -> Dataset:
+    """A copy, where `Dataset.select` would leave an index that every later read pays for."""
+    return _dataset(corpus.with_format("arrow")[:].take(rows))
+
+
+def with_features(corpus: Dataset, features: np.ndarray) -> Dataset:
+    """With [rows, width] as the field `features`."""
+    column = pa.FixedSizeListArray.from_arrays(features.astype(np.float32).ravel(), features.shape[1])
+    return _dataset(corpus.with_format("arrow")[:].replace_schema_metadata().append_column("features", column))
 
 
 def _table_of_each_row(corpus: Dataset) -> pd.Series:
@@ -83,8 +93,9 @@ def _balance(real: Table, generated: dict[str, Table], limit: int | None, rng: n
     each = min(half // len(fresh), *map(len, fresh.values()))
     if not each:
         return {}
+    chosen = rng.permutation(real.n_rows)[: each * len(fresh)]  # first, so that every track has the same real rows
     parts = {generator: generated[generator].take(rng.permutation(rows)[:each]) for generator, rows in fresh.items()}
-    return {REAL: real.take(rng.permutation(real.n_rows)[: each * len(fresh)]), **parts}
+    return {REAL: real.take(chosen), **parts}
 
 
 def _records(rows: Table, /, **constants: str | int) -> pa.Table:

@@ -14,8 +14,9 @@ from .tracks import TRACKS, disguise
 from .variations import VARIATIONS, vary
 
 _TRACK_ODDS = (0.4, 0.42, 0.18)
-_SHARE_ODDS = (0.3, 0.22, 0.16, 0.32)  # clean, wholly generated, lightly mixed, mixed
+_SHARE_ODDS = (0.3, 0.26, 0.14, 0.3)  # clean, wholly generated, lightly mixed, mixed
 _VARIED = 0.4
+_LOOK_GENERATED = ("imputed", "top_coded", "sorted_and_cut")  # the variations that are hardest to excuse come oftener
 _MAX_COPIED = 0.3  # a file with more copied rows is no fair example of anything
 
 
@@ -74,7 +75,7 @@ class Mixer:
             )
         table, labels = stack(parts), np.repeat([1, 0], [n_generated, n_real])
 
-        variation = str(rng.choice(VARIATIONS)) if rng.random() < _VARIED else None
+        variation = str(rng.choice(VARIATIONS + _LOOK_GENERATED)) if rng.random() < _VARIED else None
         if variation:
             table, rows = vary(table, variation, rng)
             labels = labels[rows]

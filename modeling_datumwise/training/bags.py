@@ -52,7 +52,7 @@ def table_tokenizer() -> DatumwiseTokenizer:
 
 def draw_bags(tables: Sequence[tuple[str, Mapping[str, Path]]], options: BagOptions, rows: int, seed: int) -> list[Bag]:
     """Bags of `rows` rows from each (name, files), as many as its generators' summed weights times `per_generator`."""
-    folder = cached_assets_path("datumwise", "bags", _code_hash())
+    folder = cached_assets_path("datumwise", "bags", _code_hash(), assets_dir=options.cache)
     paths = []
     for name, files in tables:
         key = [name, [(stem, file_hash(path)) for stem, path in files.items()], options.weights, options.per_generator]

@@ -31,15 +31,17 @@ def lock_away(
     for folder, count in zip(folders, counts, strict=False):
         goal = len(locked) + count
         for name in shuffled(folder.keys() & alone - locked.keys())[::-1]:  # the splits start from the other end
-            if len(locked) < goal and not why_inconclusive(
-                Profile(choose_columns(read_corpus_file(folder[name][REAL])))
-            ):
+            if len(locked) < goal and is_usable(folder[name][REAL]):
                 locked[name] = folder[name][REAL]
         if len(locked) < goal:
             raise DatumwiseError(
                 f"bags.calibration_tables asks for {count} tables, and the folder has too few usable ones"
             )
     return locked, sorted(sources.keys() - locked.keys())
+
+
+def is_usable(path: Path) -> bool:
+    return not why_inconclusive(Profile(choose_columns(read_corpus_file(path))))
 
 
 def calibration_scores(
@@ -55,6 +57,6 @@ def calibration_scores(
             if (length := min(size, len(rows))) not in by_length:
                 profile = tokenizer.profile(table.take(rows[:length]))
                 judged = not why_inconclusive(profile)
-                by_length[length] = [float(table_logit(score_table(model, tokenizer, profile)))] if judged else []
+                by_length[length] = [float(table_logit(score_table(model, tokenizer, profile)[0]))] if judged else []
             scores[str(size)] += by_length[length]
     return {size: sorted(round(score, 4) for score in each) for size, each in scores.items()}

@@ -1,80 +1,127 @@
-"""Fitting a table model's heads to tables that its encoder has not seen.
+"""Fitting the parts of a table model that read whole tables.
 
-The encoder partly learns its real training tables by heart. Heads fitted there trust a hunch about a whole table as
-much as a plain contrast between its rows, and take any unfamiliar table for a generated one.
+They see one example for each bag, where the encoder sees one for each row, so they are fitted apart from it, on inputs
+that are computed once.
 """
 
-from collections.abc import Iterable, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional as F
+from tqdm.auto import tqdm
 
 from datumwise.audit.verdict import share_quantile
-from datumwise.context import SHARE_STEPS, share_classes
+from datumwise.hardware import mixed_precision
 from datumwise.modeling_datumwise import DatumwiseForTableClassification
+from datumwise.shares import SHARE_STEPS, share_classes
 
 from .bags import Bag
+from .recipe import HeadOptions
 
-_STEPS, _RATE, _FOLDS = 400, 3e-3, 4
-_KEPT = 0.3  # the weight of the trained head's own opinion in the new head's targets
-_OVERSTATED = 0.03  # for the worst generator, which leaves room below the promised 5% for unseen ones
+_BATCH = 128
+_CORRECTION = 0.5  # the part of its fitted correction that the head keeps, as the encoder has met these tables
+_OVERSTATED = 0.025  # half of the promised 5%, which leaves room for unseen generators
 _UNDERSTATED = 0.07
 
 
-@torch.no_grad()
-def embed_rows(model: DatumwiseForTableClassification, batches: Iterable[dict[str, Tensor]]) -> Tensor:
-    keys = ("input_ids", "datum_index", "cell_features", "column_features")
-    outputs = (model.datumwise(**{key: batch[key].to(model.device) for key in keys}) for batch in batches)
-    return torch.cat([output.pooler_output for output in outputs]).float()
+class Columns:
+    """The column statistics of many bags, end to end."""
+
+    def __init__(self, bags: Sequence[Bag], device: torch.device) -> None:
+        self.features = torch.from_numpy(np.vstack([bag.column_features for bag in bags])).to(device)
+        self.widths = torch.tensor([len(bag.column_features) for bag in bags], device=device)
+        self.starts = self.widths.cumsum(0) - self.widths
+
+    def take(self, bags: Tensor, drop: float = 0) -> tuple[Tensor, Tensor]:
+        """A prior's inputs. Each bag loses a random share of its columns, up to `drop`."""
+        widths = self.widths[bags]
+        owners = torch.repeat_interleave(widths)
+        places = torch.arange(len(owners), device=bags.device) - (widths.cumsum(0) - widths)[owners]
+        lost = torch.rand(len(owners), device=bags.device) < drop * torch.rand(len(bags), device=bags.device)[owners]
+        kept = ~lost | (places == 0)
+        return self.features[(self.starts[bags][owners] + places)[kept]], owners[kept].bincount(minlength=len(bags))
 
 
-def refit_heads(model: DatumwiseForTableClassification, rows: Tensor, bags: Sequence[Bag]) -> None:
-    """Rescale the row logits, train the share head again, and set the share's interval. `rows` are the bags' own."""
-    head, linear = model.share_head, model.classifier.linear
-    shares = np.array([bag.share for bag in bags])
-    with torch.no_grad():
-        logits = model.classifier(rows)
-        truth = F.one_hot(share_classes(torch.tensor(shares)), SHARE_STEPS + 1).to(logits)
-        targets = truth.lerp(head(rows, logits, None, len(bags)).softmax(1), _KEPT)
-        line = LogisticRegression().fit(logits.cpu().numpy(), np.concatenate([bag.labels for bag in bags]))
-        linear.weight.mul_(line.coef_.item())
-        linear.bias.mul_(line.coef_.item()).add_(line.intercept_.item())
-        pooled = head.pool(rows, model.classifier(rows), None, len(bags))
-
-    # The interval is set on each table's outputs from a head that was fitted without it.
-    folds = torch.tensor(pd.factorize(np.array([bag.table for bag in bags]))[0] % _FOLDS, device=rows.device)
+def fit_priors(
+    model: DatumwiseForTableClassification, bags: Sequence[Bag], folds: Tensor, options: HeadOptions
+) -> Tensor:
+    """Prior i learns from the bags outside fold i. Returns what each bag's own fold's prior says of it."""
+    columns, targets = Columns(bags, model.device), _targets(bags, model.device)
     held_out = torch.empty_like(targets)
-    for fold in folds.unique():
-        own = folds == fold
-        held_out[own] = _fit(deepcopy(head.mlp), pooled[~own], targets[~own])(pooled[own]).detach()
-    model.config.share_levels = _share_levels(held_out.cpu().numpy(), bags)
-    _fit(head.mlp, pooled, targets)
+    for fold, prior in enumerate(tqdm(model.priors, "Fitting priors", disable=None)):
+        mean = prior.column_input.mean
+
+        def predict(batch: Tensor, prior: nn.Module = prior, mean: Tensor = mean) -> Tensor:
+            features, widths = columns.take(batch, options.drop_columns)
+            kept = F.dropout(features.new_ones(len(batch), len(mean)), options.dropout)
+            return prior(torch.addcmul(mean, features - mean, kept.repeat_interleave(widths, 0)), widths)
+
+        own, others = ((folds.to(model.device) == fold) == side for side in (True, False))
+        _fit(prior, predict, targets, others.nonzero()[:, 0], options)
+        with torch.no_grad():
+            held_out[own] = prior(*columns.take(own.nonzero()[:, 0])).log_softmax(1)
+    return held_out
 
 
-def _fit(mlp: nn.Module, inputs: Tensor, targets: Tensor) -> nn.Module:
-    optimizer = torch.optim.Adam(mlp.parameters(), _RATE)
-    for _ in range(_STEPS if len(inputs) else 0):
+def fit_share_head(
+    model: DatumwiseForTableClassification,
+    bags: Sequence[Bag],
+    pooled: Tensor,
+    priors: Tensor | None,
+    options: HeadOptions,
+) -> None:
+    """`priors` must be held-out ones. On bags that a prior has met, it looks as if it needed no correction."""
+
+    def predict(batch: Tensor) -> Tensor:
+        if priors is None:
+            return model.share_head(pooled[batch], None)
+        return priors[batch].lerp(model.share_head(pooled[batch], priors[batch]), 1 / _CORRECTION)
+
+    options = replace(options, steps=options.steps // 3)  # it has far less to learn than a prior
+    _fit(model.share_head, predict, _targets(bags, model.device), torch.arange(len(bags), device=model.device), options)
+
+
+@torch.no_grad()
+def pool_bags(model: DatumwiseForTableClassification, batches: Iterable[dict[str, Tensor]]) -> Tensor:
+    """What the share head reads of each bag's rows."""
+    pooled = []
+    for batch in batches:
+        keys = ("input_ids", "datum_index", "cell_features", "column_features")
+        with mixed_precision(model.device):
+            rows = model.datumwise(**{key: batch[key].to(model.device) for key in keys}).pooler_output
+        pooled.append(model.share_head.pool(rows, model.classifier(rows), None, len(batch["shares"])))
+    return torch.cat(pooled)
+
+
+def _targets(bags: Sequence[Bag], device: torch.device) -> Tensor:
+    return F.one_hot(share_classes(torch.tensor([bag.share for bag in bags])), SHARE_STEPS + 1).float().to(device)
+
+
+def _fit(
+    module: nn.Module, predict: Callable[[Tensor], Tensor], targets: Tensor, bags: Tensor, options: HeadOptions
+) -> None:
+    """Besides the share's class, the loss asks on which side of each class it lies. That teaches their order."""
+    optimizer = torch.optim.AdamW(module.requires_grad_().parameters(), weight_decay=options.weight_decay, fused=True)
+    for step in range(options.steps if len(bags) else 0):
+        optimizer.param_groups[0]["lr"] = options.learning_rate * min((step + 1) / 20, 1 - step / options.steps)
+        batch = bags[torch.randint(len(bags), (_BATCH,))]
+        logits, truth = predict(batch), targets[batch]
+        below = logits.softmax(1).cumsum(1)[:, :-1].clamp(1e-6, 1 - 1e-6)
+        sides = F.binary_cross_entropy(below, truth.cumsum(1)[:, :-1], reduction="none").mean(0)
         optimizer.zero_grad()
-        F.cross_entropy(mlp(inputs), targets).backward()
+        (0.5 * F.cross_entropy(logits, truth) + sides.mean() + sides[0]).backward()
         optimizer.step()
-    return mlp
+    module.requires_grad_(False)
 
 
-def _share_levels(share_logits: np.ndarray, bags: Sequence[Bag]) -> list[float]:
-    """The quantiles of the predicted share that keep the interval's promise on mixtures, for each generator."""
+def share_levels(share_logits: np.ndarray, bags: Sequence[Bag]) -> list[float]:
+    """The quantiles of the predicted share that keep the interval's promise on mixtures."""
     mixed = [place for place, bag in enumerate(bags) if 0 < bag.share < 1]
     logits, truth = share_logits[mixed], np.array([bags[place].share for place in mixed])
-    uses = pd.DataFrame([dict.fromkeys(bags[place].generators, 1) for place in mixed]).fillna(0).to_numpy()
-
-    def overstated(level: float) -> float:
-        return ((share_quantile(logits, level) > truth) @ uses / uses.sum(0)).max()
-
     levels = np.geomspace(0.1, 1e-4, 60)
-    low = next((level for level in levels if overstated(level) <= _OVERSTATED), 0)
+    low = next((level for level in levels if (share_quantile(logits, level) > truth).mean() <= _OVERSTATED), 0)
     high = next((level for level in levels if (share_quantile(logits, 1 - level) < truth).mean() <= _UNDERSTATED), 0)
     return [round(float(low), 5), round(1 - float(high), 5)]

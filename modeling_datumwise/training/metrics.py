@@ -24,12 +24,15 @@ class DetectionMetric(evaluate.Metric):
         )
 
     def _compute(self, predictions: Sequence[float], references: Sequence[int]) -> dict[str, float]:
-        logits, labels = np.asarray(predictions), np.asarray(references)
-        return {"auc": float(roc_auc_score(labels, logits)), "accuracy": float(((logits > 0) == labels).mean())}
+        return measure(np.asarray(predictions), np.asarray(references))
+
+
+def measure(logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    return {"auc": float(roc_auc_score(labels, logits)), "accuracy": float(((logits > 0) == labels).mean())}
 
 
 def row_metrics(prediction: EvalPrediction) -> dict[str, float]:
-    return _measure(prediction.predictions, prediction.label_ids)
+    return _evaluate(prediction.predictions, prediction.label_ids)
 
 
 def table_metrics(prediction: Any) -> dict[str, float]:
@@ -37,12 +40,12 @@ def table_metrics(prediction: Any) -> dict[str, float]:
     `table_auc` tells clean bags from the others."""
     (logits, share_logits), (labels, shares) = prediction.predictions, prediction.label_ids
     mixed = (shares > 0) & (shares < 1)
-    return _measure(logits, labels) | {
-        "mixed_auc": _measure(logits[mixed], labels[mixed])["auc"],
-        "table_auc": _measure(table_logit(share_logits), shares > 0)["auc"],
+    return _evaluate(logits, labels) | {
+        "mixed_auc": _evaluate(logits[mixed], labels[mixed])["auc"],
+        "table_auc": _evaluate(table_logit(share_logits), shares > 0)["auc"],
     }
 
 
-def _measure(logits: ArrayLike, labels: ArrayLike) -> dict[str, float]:
+def _evaluate(logits: ArrayLike, labels: ArrayLike) -> dict[str, float]:
     metric = DetectionMetric(keep_in_memory=True)
     return metric.compute(predictions=np.ravel(logits), references=np.ravel(labels).astype(np.int8))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import yaml
 from huggingface_hub.dataclasses import strict
@@ -13,6 +13,8 @@ from huggingface_hub.errors import StrictDataclassError
 from datumwise.errors import DatumwiseError, one_line
 
 from .schedules import SCHEDULES
+
+Settings = TypeVar("Settings")
 
 
 @strict
@@ -58,6 +60,18 @@ class BagOptions:
     calibrate: bool = True
     rounds: int = 1
     jobs: int = -1
+    cache: str | None = None
+
+
+@strict
+@dataclass
+class HeadOptions:
+    steps: int = 2000
+    bags: int = 12_000
+    learning_rate: float | int = 5e-3
+    weight_decay: float | int = 0.1
+    dropout: float | int = 0.25
+    drop_columns: float | int = 0.5
 
 
 @strict
@@ -78,6 +92,7 @@ class Recipe:
 
     detector: Literal["row", "table"] = "row"
     output: str = "runs/datumwise"
+    start_from: str | None = None
     seed: int = 0
     epochs: int = 10
     rows_per_epoch: int | None = None
@@ -86,19 +101,25 @@ class Recipe:
     corpus: CorpusOptions = field(default_factory=CorpusOptions)
     batches: BatchOptions = field(default_factory=BatchOptions)
     bags: BagOptions = field(default_factory=BagOptions)
+    heads: HeadOptions = field(default_factory=HeadOptions)
     adaptation: AdaptationOptions = field(default_factory=AdaptationOptions)
     model: dict[str, Any] = field(default_factory=dict)
     trainer: dict[str, Any] = field(default_factory=dict)
 
 
 def load_recipe(path: str | Path, overrides: Sequence[str] = ()) -> Recipe:
+    return load_settings(Recipe, path, overrides)
+
+
+def load_settings(kind: type[Settings], path: str | Path, overrides: Sequence[str] = ()) -> Settings:
+    """A YAML file as nested dataclasses."""
     try:
         settings = yaml.safe_load(Path(path).read_text(encoding="utf-8")) or {}
         for override in overrides:
             _override(settings, override)
-        return _build(Recipe, settings, "")
+        return _build(kind, settings, "")
     except (OSError, UnicodeError, yaml.YAMLError, StrictDataclassError) as error:
-        raise DatumwiseError(f"cannot use the recipe {path}: {one_line(error)}") from error
+        raise DatumwiseError(f"cannot use the {kind.__name__.lower()} {path}: {one_line(error)}") from error
 
 
 def _override(settings: dict[str, Any], override: str) -> None:

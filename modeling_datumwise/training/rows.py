@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from datasets import Dataset
+from datasets import Dataset, DatasetDict
 
 from datumwise.corpus.dataset import load_corpus, split_corpus, table_names
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
@@ -16,7 +16,7 @@ from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
 from .metrics import row_metrics
 from .recipe import Recipe
-from .task import Batches, Task, make_config
+from .task import Batches, Collator, Task, make_config, starting_model
 
 Record = Mapping[str, Any]
 
@@ -25,15 +25,18 @@ class RowTask(Task):
     label_names = ("labels",)
     compute_metrics = staticmethod(row_metrics)
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, parts: DatasetDict | None = None, collator: Collator | None = None) -> None:
+        """`parts` stand in for the split of the recipe's corpus."""
         self.recipe, options = recipe, recipe.corpus
-        corpus = load_corpus(
-            *options.folders, tracks=options.tracks, rows_per_table=options.rows_per_table, seed=recipe.seed
-        )
-        parts = split_corpus(corpus, options.fold, siblings=options.siblings, validation_share=options.validation_share)
+        if parts is None:
+            corpus = load_corpus(
+                *options.folders, tracks=options.tracks, rows_per_table=options.rows_per_table, seed=recipe.seed
+            )
+            share = options.validation_share
+            parts = split_corpus(corpus, options.fold, siblings=options.siblings, validation_share=share)
         self.tables = {part: table_names(rows) for part, rows in parts.items()}
-        self.tokenizer = DatumwiseTokenizer()
-        self.collator = RowCollator(self.tokenizer)
+        self.start, self.tokenizer = starting_model(recipe) or (None, DatumwiseTokenizer())
+        self.collator = collator or RowCollator(self.tokenizer)
         self.batches, self.n_rows = RowBatches(parts["train"], self.collator, recipe), len(parts["train"])
         self.validation, self.test = parts["validation"], parts.get("test")
         if options.validation_rows and options.validation_rows < len(self.validation):
@@ -41,8 +44,8 @@ class RowTask(Task):
             spaced = np.linspace(0, len(self.validation) - 1, options.validation_rows, dtype=int)
             self.validation = self.validation.select(spaced)
 
-    def make_model(self) -> DatumwiseForSequenceClassification:
-        return DatumwiseForSequenceClassification(make_config(self.recipe, len(self.tables["train"])))
+    def make_model(self) -> torch.nn.Module:
+        return self.start or DatumwiseForSequenceClassification(make_config(self.recipe, len(self.tables["train"])))
 
 
 class RowCollator:
@@ -64,7 +67,7 @@ class RowBatches(Batches):
     encoded once, and the mix keeps batch norm from subtracting what one table has in common.
     """
 
-    def __init__(self, corpus: Dataset, collator: RowCollator, recipe: Recipe) -> None:
+    def __init__(self, corpus: Dataset, collator: Collator, recipe: Recipe) -> None:
         self.corpus, self.collator = corpus, collator
         self.options, self.seed, self.with_domains = recipe.batches, recipe.seed, bool(recipe.adaptation.schedule)
         keys = corpus.select_columns(["table", "label"]).to_pandas()
@@ -97,15 +100,13 @@ class RowBatches(Batches):
         """Drop and rename columns, alike for the real and the synthetic rows, so that a table is hard to recognise."""
         names = group["names"][0]
         dropped = int(rng.uniform(0, self.options.drop_columns) * len(names))
-        kept = rng.permutation(len(names))[: max(1, len(names) - dropped)]
+        kept = np.sort(rng.permutation(len(names))[: max(1, len(names) - dropped)])
         names = [_random_name(rng) for _ in names] if rng.random() < self.options.rename_columns else names
         columns = [[values[i] for values in group["values"]] for i in kept]
         if rng.random() < self.options.rescale_columns:
             columns = _rescaled(columns, group["label"], rng)
-        return [
-            {"names": [names[i] for i in kept], "values": values, "label": label}
-            for label, *values in zip(group["label"], *columns, strict=True)
-        ]
+        fields = {**group, "names": [[names[i] for i in kept]] * len(columns[0]), "values": zip(*columns, strict=True)}
+        return [dict(zip(fields, record, strict=True)) for record in zip(*fields.values(), strict=True)]
 
 
 def _rescaled(columns: list[list[str]], labels: list[int], rng: np.random.Generator) -> list[list[str]]:

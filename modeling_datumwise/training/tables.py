@@ -1,6 +1,6 @@
 """Training a table model on bags."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +9,17 @@ import torch
 from transformers import Trainer
 
 from datumwise.corpus.folder import list_corpus
-from datumwise.corpus.folds import split_tables
+from datumwise.corpus.folds import shuffled, split_tables, table_sources
 from datumwise.errors import DatumwiseError
+from datumwise.hardware import mixed_precision
 from datumwise.modeling_datumwise import DatumwiseForTableClassification
 
 from .bags import Bag, draw_bags, table_tokenizer
 from .calibration import calibration_scores, lock_away
-from .heads import embed_rows, refit_heads
+from .heads import fit_priors, fit_share_head, pool_bags, share_levels
 from .metrics import table_metrics
 from .recipe import Recipe
-from .task import Batches, Task, make_config
+from .task import Batches, Task, make_config, starting_model
 
 
 class TableTask(Task):
@@ -27,6 +28,12 @@ class TableTask(Task):
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, corpus, options = recipe, recipe.corpus, recipe.bags
+        self.tokenizer, self.collator = table_tokenizer(), collate_bags
+        self.start, tokenizer = starting_model(recipe) or (None, self.tokenizer)
+        if any(getattr(tokenizer, key) != getattr(self.tokenizer, key) for key in ("cell_features", "column_features")):
+            raise DatumwiseError(
+                f"{recipe.start_from} reads other statistics than bags hold now: start from a newer model"
+            )
         folders = [list_corpus(folder) for folder in corpus.folders]
         self.locked, free = lock_away(folders, options.calibration_tables, corpus.siblings)
         parts = split_tables(free, corpus.fold, siblings=corpus.siblings, validation_share=corpus.validation_share)
@@ -34,35 +41,61 @@ class TableTask(Task):
 
         def bags(part: str, rows: int, rounds: int = 1) -> list[Bag]:
             tables = [(name, folder[name]) for folder in folders for name in parts[part] if name in folder]
-            return [bag for seed in range(rounds) for bag in draw_bags(tables, options, rows, seed)]
+            drawn = (bag for seed in range(rounds) for bag in draw_bags(tables, options, rows, seed))
+            return [bag for bag in drawn if set(options.without).isdisjoint(bag.generators)]
 
-        drawn = bags("train", options.rows, options.rounds)
-        self.train = [bag for bag in drawn if set(options.without).isdisjoint(bag.generators)]
+        self.train = bags("train", options.rows, options.rounds)
         self.validation, self.test = bags("validation", options.validation_rows), bags("test", options.validation_rows)
+        if corpus.validation_rows:
+            self.validation = self.validation[
+                :: -(-len(self.validation) * options.validation_rows // corpus.validation_rows)
+            ]
         if not self.train or len({(bag.share > 0) + (bag.share == 1) for bag in self.validation}) < 3:
             raise DatumwiseError("the corpus gives too few bags: a table needs 50 distinct rows and generated twins")
-        self.tokenizer, self.collator = table_tokenizer(), collate_bags
-        self.batches, self.n_rows = BagBatches(self.train, recipe, parts["train"]), len(self.train) * options.rows
+        # With a prior, the encoder has only the contrast between rows to learn, and pure bags show none.
+        with_odds = bool(self.start.priors if self.start else recipe.model.get("num_priors"))
+        contrasts = [bag for bag in self.train if np.ptp(bag.labels) or not with_odds]
+        self.batches = BagBatches(contrasts, recipe, parts["train"], with_odds=with_odds)
+        self.n_rows = len(contrasts) * options.rows
+        self._held_out_priors: torch.Tensor | None = None
 
     def make_model(self) -> DatumwiseForTableClassification:
+        model = self.start or self._new_model()
+        model.share_head.requires_grad_(False)
+        if model.priors:
+            sources = table_sources(self.tables["train"], self.recipe.corpus.siblings)
+            order = {source: place for place, source in enumerate(shuffled(set(sources.values())))}
+            folds = torch.tensor([order[sources[bag.table]] % len(model.priors) for bag in self.train])
+            self._held_out_priors = fit_priors(model, self.train, folds, self.recipe.heads)
+        return model
+
+    @torch.no_grad()
+    def _new_model(self) -> Any:
         sizes = {
             "num_cell_features": len(self.tokenizer.cell_features),
             "num_column_features": len(self.tokenizer.column_features),
         }
         config = make_config(self.recipe, len(self.tables["train"]), head_norm="layer", **sizes)
-        model = DatumwiseForTableClassification(config)
+        model: Any = DatumwiseForTableClassification(config)
+        some = self.train[:: 1 + len(self.train) // 4000]
+        columns = torch.tensor(np.vstack([bag.column_features for bag in some]))
+        for reader in filter(None, [model.datumwise.context, *model.priors]):
+            reader.column_input.fit(columns)
         if context := model.datumwise.context:
-            some = self.train[:: 1 + len(self.train) // 4000]
             context.cell_input.fit(torch.tensor(np.vstack([bag.cell_features[-1] for bag in some])).float())
-            context.column_input.fit(torch.tensor(np.vstack([bag.column_features for bag in some])))
+        model.share_head.mlp[-1].weight.zero_()  # until `finish`, the prior's word stands
         return model
 
     def finish(self, trainer: Trainer) -> None:
-        model: Any = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False)
-        batches = (collate_bags(self.validation[i : i + 4]) for i in range(0, len(self.validation), 4))
-        with trainer.accelerator.autocast():
-            rows = embed_rows(model.eval(), batches)
-        refit_heads(model, rows, self.validation)
+        model: Any = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False).eval()
+        some = slice(None, None, -(-len(self.train) // self.recipe.heads.bags))
+        priors = None if self._held_out_priors is None else self._held_out_priors[some].to(model.device)
+        fit_share_head(
+            model, self.train[some], pool_bags(model, in_batches(self.train[some])), priors, self.recipe.heads
+        )
+        low, high = share_levels(predict_bags(model, self.validation)[1], self.validation)
+        before = model.config.share_levels or [low, high]  # a few new tables are no ground for a narrower interval
+        model.config.share_levels = [min(low, before[0]), max(high, before[1])]
         if self.locked and self.recipe.bags.calibrate and trainer.is_world_process_zero():
             model.config.calibration_scores = calibration_scores(model, self.tokenizer, list(self.locked.values()))
 
@@ -70,8 +103,9 @@ class TableTask(Task):
 class BagBatches(Batches):
     """Every bag comes once before any comes again, each time with other rows of it."""
 
-    def __init__(self, bags: list[Bag], recipe: Recipe, tables: list[str]) -> None:
+    def __init__(self, bags: list[Bag], recipe: Recipe, tables: list[str], *, with_odds: bool) -> None:
         self.bags, self.options, self.seed = bags, recipe.batches, recipe.seed
+        self.with_odds = with_odds
         self.domains = {name: i for i, name in enumerate(tables)} if recipe.adaptation.schedule else {}
 
     def __getitem__(self, number: int) -> dict[str, torch.Tensor]:
@@ -80,6 +114,9 @@ class BagBatches(Batches):
         rng = np.random.default_rng([self.seed, 1, number])
         bags = [self._part(self.bags[orders[lap][place]], rng) for lap, place in zip(laps, places, strict=True)]
         inputs = collate_bags(bags)
+        shares = inputs.pop("shares")
+        if self.with_odds:
+            inputs["odds"] = shares.logit().float()
         if self.domains:
             inputs["domain_ids"] = torch.tensor([[self.domains[bag.table]] * len(bag.labels) for bag in bags])
         return inputs
@@ -97,6 +134,19 @@ class BagBatches(Batches):
             cell_features=bag.cell_features[np.ix_(rows, columns)],
             column_features=bag.column_features[columns],
         )
+
+
+@torch.no_grad()
+def predict_bags(model: DatumwiseForTableClassification, bags: Sequence[Bag]) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' logits, [bags, rows], and the share logits."""
+    with mixed_precision(model.device):
+        outputs = [model(**{key: each.to(model.device) for key, each in batch.items()}) for batch in in_batches(bags)]
+    rows, shares = (torch.cat([output[key] for output in outputs]).cpu().numpy() for key in ("logits", "share_logits"))
+    return rows.reshape(len(bags), -1), shares
+
+
+def in_batches(bags: Sequence[Bag]) -> Iterator[dict[str, torch.Tensor]]:
+    return (collate_bags(bags[start : start + 8]) for start in range(0, len(bags), 8))
 
 
 def collate_bags(bags: Sequence[Bag]) -> dict[str, torch.Tensor]:

@@ -9,12 +9,14 @@ import torch
 from huggingface_hub.errors import StrictDataclassError
 from transformers import EvalPrediction, Trainer
 
+from datumwise.checkpoints import load_checkpoint
 from datumwise.configuration_datumwise import DatumwiseConfig
 from datumwise.errors import DatumwiseError, one_line
-from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
 from .recipe import Recipe
+
+Collator = Callable[[Any], dict[str, torch.Tensor]]
 
 
 class Batches(torch.utils.data.Dataset):
@@ -28,9 +30,10 @@ class Batches(torch.utils.data.Dataset):
 
 class Task(ABC):
     label_names: tuple[str, ...]
+    start: Any  # the model to go on from, if any
     compute_metrics: Callable[[EvalPrediction], dict[str, float]]
     tokenizer: DatumwiseTokenizer
-    collator: Callable[[Any], dict[str, torch.Tensor]]
+    collator: Collator
     tables: dict[str, list[str]]  # the names in each part of the split
     batches: Batches
     n_rows: int  # in one pass over the training data
@@ -38,7 +41,7 @@ class Task(ABC):
     test: Any
 
     @abstractmethod
-    def make_model(self) -> DatumwiseForSequenceClassification: ...
+    def make_model(self) -> torch.nn.Module: ...
 
     def finish(self, trainer: Trainer) -> None:  # noqa: B027
         """Whatever the best model needs before it is saved."""
@@ -52,3 +55,16 @@ def make_config(recipe: Recipe, n_tables: int, **defaults: Any) -> DatumwiseConf
         return DatumwiseConfig(**settings)
     except StrictDataclassError as error:
         raise DatumwiseError(f"cannot use the recipe's model section: {one_line(error)}") from error
+
+
+def starting_model(recipe: Recipe) -> tuple[Any, DatumwiseTokenizer] | None:
+    """The checkpoint that the recipe goes on from, without its calibration, which training makes void."""
+    if not recipe.start_from:
+        return None
+    if recipe.model or recipe.adaptation.schedule:
+        raise DatumwiseError("start_from fixes the model's shape: leave out the recipe's model and adaptation sections")
+    model, tokenizer = load_checkpoint(recipe.start_from)
+    if bool(tokenizer.cell_features) != (recipe.detector == "table"):
+        raise DatumwiseError(f"{recipe.start_from} is no {recipe.detector} model")
+    model.config.calibration_scores = None
+    return model, tokenizer

@@ -7,6 +7,9 @@ import torch
 from torch.utils.data import DataLoader
 from transformers import Trainer
 
+from datumwise.checkpoints import no_progress_bars
+
+from .metrics import measure
 from .recipe import AdaptationOptions
 from .schedules import SCHEDULES
 
@@ -19,6 +22,7 @@ class DetectorTrainer(Trainer):
     def __init__(self, *, adaptation: AdaptationOptions, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.adaptation = adaptation
+        self._seen: list[tuple[torch.Tensor, torch.Tensor]] = []  # the logits and labels of this epoch's batches
 
     def get_train_dataloader(self) -> DataLoader:
         batches: Any = self.train_dataset
@@ -31,6 +35,18 @@ class DetectorTrainer(Trainer):
             inputs["domain_lambda"] = self.adaptation.strength * rise
         return super().training_step(model, inputs, *args, **kwargs)
 
+    def compute_loss(self, model: Any, inputs: Any, return_outputs: bool = False, *args: Any, **kwargs: Any) -> Any:
+        loss, outputs = super().compute_loss(model, inputs, True, *args, **kwargs)
+        if model.training:
+            self._seen.append((outputs.logits.detach().flatten(), inputs["labels"].flatten()))
+        return (loss, outputs) if return_outputs else loss
+
+    def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
+        if "eval_auc" in logs and self._seen:
+            logits, labels = (torch.cat(each).cpu().numpy() for each in zip(*self._seen, strict=True))
+            logs["eval_train_auc"], self._seen = measure(logits, labels)["auc"], []
+        super().log(logs, *args, **kwargs)
+
     def prediction_step(self, model: Any, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         loss, logits, labels = super().prediction_step(model, inputs, *args, **kwargs)
         if isinstance(logits, tuple) and "shares" in inputs:  # processes' outputs are gathered by item, here a bag
@@ -41,6 +57,10 @@ class DetectorTrainer(Trainer):
         if self.is_in_train:
             self._refresh_batch_norm()
         return super().evaluate(*args, **kwargs)
+
+    def save_model(self, *args: Any, **kwargs: Any) -> None:
+        with no_progress_bars():
+            super().save_model(*args, **kwargs)
 
     def _refresh_batch_norm(self) -> None:
         """Measure batch norm's statistics anew. Their running averages lag behind weights that move fast, by enough
@@ -54,7 +74,7 @@ class DetectorTrainer(Trainer):
             norm.reset_running_stats()
             norm.momentum = None
         with torch.no_grad():
-            for number in range(min(_NORM_BATCHES, len(batches))):
+            for number in range(min(_NORM_BATCHES, len(batches), max(2, int(self.args.eval_steps or 0) // 4))):
                 model.train()(**self._prepare_inputs(batches[number]))
         for norm, momentum in norms.items():
             norm.momentum = momentum
