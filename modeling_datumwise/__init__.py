@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .audit.detection import detect
+    from .audit.report import write_report
     from .audit.result import Detection
     from .auto import (
         DatumwiseConfig,
@@ -41,6 +42,7 @@ __all__ = [
     "load_corpus",
     "make_generator",
     "split_corpus",
+    "write_report",
 ]
 
 _MODULES = {
@@ -55,6 +57,7 @@ _MODULES = {
     "load_corpus": "corpus.dataset",
     "make_generator": "generators",
     "split_corpus": "corpus.dataset",
+    "write_report": "audit.report",
 }
 
 

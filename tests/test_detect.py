@@ -35,6 +35,9 @@ def test_json_and_row_scores(capsys, tmp_path, file, frame, checkpoint):
         "synthetic_share": None,
         "ignored_columns": {"(column 1)": "saved index"},
         "evidence": [],
+        "stretches": [],
+        "groups": None,
+        "reference": None,
     }
     expected = pd.DataFrame({"file": file, "row": range(400), "score": scores})
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "rows.csv"), expected)

@@ -105,3 +105,9 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(pa.ArrowException):
         write_frame(pd.DataFrame({"a": [1, "x"]}), tmp_path / "t.parquet")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_carriage_return_in_a_cell_survives_writing(tmp_path):
+    frame = pd.DataFrame({"note": ["one\rtwo", "three"], "n": ["1", "2"]})
+    write_frame(frame, tmp_path / "t.csv")
+    assert read_frame(tmp_path / "t.csv").to_dict() == frame.to_dict()

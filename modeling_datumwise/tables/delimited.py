@@ -16,21 +16,24 @@ from datumwise.errors import DatumwiseError
 from datumwise.tokenization.canonical import MISSING, NUMBER, canonical_text
 from datumwise.tokenization.conventions import BLANK_WORDS
 
+from .limits import check_width
+
 _DELIMITERS = [",", ";", "\t", "|"]
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 1 << 17  # the csv module's limit on one field
 
 
-def parse_delimited(text: str) -> pd.DataFrame:
+def parse_delimited(text: str, delimiter: str | None = None) -> pd.DataFrame:
     """All cells as text. No row is dropped unless it is empty, stands above the header or names the units."""
     lines = list(islice(io.StringIO(text[: 64 * _SAMPLE_CHARACTERS], newline=""), _SAMPLE_LINES))
     if not text or text.isspace():
         raise DatumwiseError("the file is empty")
-    if text[:100].lstrip().startswith(('{"', "[{", "[\n", "{\n", "<?xml", "<!DOCTYPE", "<html")):
-        raise DatumwiseError("the file holds JSON or markup, not a delimited table")
+    if not delimiter and text[:100].lstrip().startswith(('{"', "[{", "[\n", "{\n", "<?xml", "<!DOCTYPE", "<html")):
+        raise DatumwiseError("the file holds JSON, which needs --format json, or markup")
     lines = [line[:_SAMPLE_CHARACTERS] for line in lines]
-    delimiter = _find_delimiter(lines)
+    delimiter = delimiter or _find_delimiter(lines)
     names, skipped = _find_header(lines, delimiter)
+    check_width(len(names))
     body = text[sum(map(len, lines[:skipped])) :]
     if not body or body.isspace():
         return pd.DataFrame(columns=names)

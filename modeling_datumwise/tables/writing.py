@@ -1,6 +1,8 @@
 """Writing tables as CSV or Parquet."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -30,9 +32,17 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
             if suffix == ".parquet":
                 frame.to_parquet(partial, index=False)
             else:
-                _defuse(frame).to_csv(partial, index=False, lineterminator="\n", compression=_FORMATS[suffix])
+                # Only the characters that end a line make the writer quote a cell.
+                ending = "\r\n" if any("\r" in text for text in _texts(frame)) else "\n"
+                _defuse(frame).to_csv(partial, index=False, lineterminator=ending, compression=_FORMATS[suffix])
     except OSError as error:
         raise DatumwiseError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _texts(frame: pd.DataFrame) -> Iterator[str]:
+    """The names and the distinct cells that are text."""
+    columns = [cells.astype(object).drop_duplicates() for _, cells in frame.items() if cells.dtype.kind in "OU"]
+    return (cell for cell in chain(frame.columns, *columns) if isinstance(cell, str))
 
 
 def _defuse(frame: pd.DataFrame) -> pd.DataFrame:
@@ -41,8 +51,6 @@ def _defuse(frame: pd.DataFrame) -> pd.DataFrame:
 
     frame = frame.rename(columns=as_text)
     for place, (_, cells) in enumerate(frame.items()):
-        if cells.dtype.kind in "OU" and any(
-            as_text(cell) is not cell for cell in cells.astype(object).drop_duplicates()
-        ):
+        if any(map(_FORMULA.match, _texts(cells.to_frame()))):
             frame.isetitem(place, cells.astype(object).map(as_text))
     return frame
