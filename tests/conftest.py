@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,6 +19,10 @@ TINY = {
     "num_datum_layers": 2,
     "num_row_layers": 2,
 }
+
+
+def pytest_collection_finish():
+    gc.freeze()  # every Trainer starts with a full collection, which would walk all that was imported
 
 
 def people(n_rows=400, seed=0):

@@ -57,7 +57,8 @@ def test_a_sheet_is_chosen_only_where_there_is_no_doubt(tmp_path):
         FRAME.to_excel(writer, sheet_name="2024", index=False, startrow=2)
         writer.sheets["2024"]["A1"] = "Members, as of May"
         FRAME[:30].to_excel(writer, sheet_name="Old")
-    with pytest.raises(DatumwiseError, match="--sheet: 2024, Old"):
+        pd.DataFrame({"About": ["Made in May"]}).to_excel(writer, sheet_name="Read me")
+    with pytest.raises(DatumwiseError, match=r"--sheet: 2024, Old$"):
         read_frame(path)
     with pytest.raises(DatumwiseError, match="no sheet 'New': choose from Blank, 2024, Old"):
         read_frame(path, sheet="New")

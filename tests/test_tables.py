@@ -26,6 +26,7 @@ SAVED = {
     "saved index": FRAME.to_csv(),
     "R's row names": FRAME.to_csv(index_label=False),
     "other spellings": FRAME.to_csv(index=False, na_rep="NULL", float_format="%.4f", date_format="%d/%m/%Y").upper(),
+    "totals": CLEAN + ",Total,3900000,,,\n",
     "no final newline": CLEAN.rstrip(),
 }
 

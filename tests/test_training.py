@@ -131,7 +131,8 @@ def test_two_processes_train_as_one_with_twice_the_batches(tmp_path, overrides):
     alone = train(
         load_recipe(QUICK, [*overrides, "trainer.gradient_accumulation_steps=2", f"output={tmp_path / 'alone'}"])
     )
-    assert record["test"] == pytest.approx(alone["test"], abs=5e-3)
+    for figure in "auc", "accuracy":  # the loss is a mean over batches, which two processes fill up differently
+        assert record["test"][figure] == pytest.approx(alone["test"][figure], abs=5e-3)
     name = "datumwise.character_embeddings.weight"
     together, expected = (load_file(tmp_path / run / "final/model.safetensors")[name] for run in ("run", "alone"))
     torch.testing.assert_close(together, expected, atol=1e-3, rtol=0)

@@ -19,12 +19,13 @@ from datumwise.tokenization.conventions import BLANK_WORDS
 from .limits import check_width
 
 _DELIMITERS = [",", ";", "\t", "|"]
+_TOTALS = ("total", "totals", "grand total", "sum")
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 1 << 17  # the csv module's limit on one field
 
 
 def parse_delimited(text: str, delimiter: str | None = None) -> pd.DataFrame:
-    """All cells as text. No row is dropped unless it is empty, stands above the header or names the units."""
+    """All cells as text. No row is dropped unless it is empty, stands above the header, or gives units or totals."""
     lines = list(islice(io.StringIO(text[: 64 * _SAMPLE_CHARACTERS], newline=""), _SAMPLE_LINES))
     if not text or text.isspace():
         raise DatumwiseError("the file is empty")
@@ -43,8 +44,18 @@ def parse_delimited(text: str, delimiter: str | None = None) -> pd.DataFrame:
     for column in cells.columns:
         if blank.any():
             blank &= pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
-    frame = (cells.filter(~blank) if blank.any() else cells).to_pandas(types_mapper=pd.ArrowDtype)
-    return frame.set_axis(names, axis=1)
+    cells = cells.filter(~blank) if blank.any() else cells
+    cells = cells[: len(cells) - _ends_in_totals(cells)]
+    return cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(names, axis=1)
+
+
+def _ends_in_totals(cells: pa.Table) -> bool:
+    """Whether the last row holds only numbers and a word such as `Total`, which is no value of its column."""
+    last = {key: canonical_text(cells[key][-1].as_py()) for key in cells.column_names if len(cells) > 1}
+    words = [key for key, text in last.items() if text != MISSING and not NUMBER.fullmatch(text)]
+    if len(words) != 1 or last[words[0]].rstrip(":") not in _TOTALS:
+        return False
+    return pc.index(cells[words[0]], cells[words[0]][-1]).as_py() == len(cells) - 1
 
 
 def _find_delimiter(lines: list[str]) -> str:

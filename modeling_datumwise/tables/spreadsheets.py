@@ -10,6 +10,8 @@ from datumwise.errors import DatumwiseError, one_line
 
 from .delimited import parse_delimited
 
+_NOTES = 20  # rows. A sheet of no more, or of one column, is taken for notes beside a larger one.
+
 
 def parse_workbook(content: bytes, sheet: str | int | None) -> pd.DataFrame:
     """A sheet goes the way of a CSV file, so that titles, units and empty rows are passed over by the same rules."""
@@ -42,6 +44,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> Calam
         for name in names
         if name in shown and (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).height
     ]
+    filled = [sheet for sheet in filled if sheet.height > _NOTES and sheet.width > 1] or filled
     if len(filled) > 1:
         raise DatumwiseError(
             f"choose one of the workbook's sheets with --sheet: {', '.join(sheet.name for sheet in filled)}"

@@ -72,7 +72,7 @@ def unlikely_repeats(subject: Subject) -> Finding | None:
     return Finding(
         f"{percent(repeated)} of the distinct rows share their {subject.name} with a few others, "
         "although it is too finely measured to repeat by chance",
-        "Rows belong together, as a household's or an order's do, or the value comes from a table of rates.",
+        "Rows belong together, as a household's or an order's do, or the value was computed from a coarser one.",
         [
             Bar(f"in {label}", size, i > 0)
             for i, (label, size) in enumerate(zip(["1 row", "2", "3", "4", "5 or more"], sizes, strict=True))
