@@ -92,6 +92,13 @@ def test_an_unknown_group_column_is_named():
         datumwise.detect(CLEAN, by="site")
 
 
+def test_groups_keep_their_own_spelling():
+    sites = [["A", "b"], None, "North "] * 100
+    assert {each["group"] for each in datumwise.detect(CLEAN[:300].assign(site=sites), by="site").groups} == {
+        *("['A', 'b']", "", "North")
+    }
+
+
 def scores(shifts, seed=0):
     return 1 / (1 + np.exp(-np.random.default_rng(seed).normal(shifts)))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from datumwise.errors import DatumwiseError
-from datumwise.tables import Input, read_input
+from datumwise.tables import Input, as_written, read_input
 from datumwise.tokenization.canonical import canonical_name
 from datumwise.tokenization.profile import Profile
 from datumwise.tokenization.table import Table
@@ -158,8 +158,7 @@ def _suspect_row(given: Input, cells: Table, scored: Table, row: int, score: flo
     labels = [column.label for column in cells.columns]
     wanted = {column.label for column in scored.columns}
     places = sorted(sorted(range(len(labels)), key=lambda place: labels[place] not in wanted)[:_SHOWN_COLUMNS])
-    written = (given.frame.iat[row, place] for place in places)
-    texts = ("" if pd.isna(cell) is True else str(cell)[:_SHOWN_CHARACTERS] for cell in written)
+    texts = (as_written(given.frame.iat[row, place])[:_SHOWN_CHARACTERS] for place in places)
     return SuspectRow(
         int(row), float(score), {labels[place]: text for place, text in zip(places, texts, strict=True)}, {}
     )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit, stdtr
 
+from datumwise.tables import as_written
 from datumwise.tokenization.table import Column
 
 from .result import Group, Stretch
@@ -29,7 +30,7 @@ def find_groups(scores: np.ndarray, column: Column, cells: pd.Series, alpha: flo
     )
     return [
         Group(
-            group="" if pd.isna(cells.iloc[row]) else str(cells.iloc[row]).strip(),
+            group=as_written(cells.iloc[row]).strip(),
             n_rows=int(n_rows),
             score=round(score, 3),
             p_value=float(f"{p_value:.3g}"),

@@ -68,6 +68,11 @@ def read_table(source: Any, **options: Any) -> Table:
     return read_input(source, **options).table
 
 
+def as_written(cell: object) -> str:
+    """A cell of a frame as text, with nothing for a missing one."""
+    return "" if pd.isna(cell) is True else str(cell)  # a list gives an array
+
+
 def _read_bytes(source: str | os.PathLike) -> bytes:
     try:
         return sys.stdin.buffer.read() if source == STDIN else Path(source).read_bytes()
