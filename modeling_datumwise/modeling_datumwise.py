@@ -148,17 +148,14 @@ class DatumwiseForSequenceClassification(DatumwisePreTrainedModel):
         logits = _add_odds(self.classifier(rows), None if prior is None else row_odds(prior))
         return classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)
 
-    def prior(self, columns: Tensor, widths: Tensor) -> Tensor:
-        """[columns, features] of one table after the other, and [tables] -> log probabilities [tables, 21]"""
-        with torch.autocast(columns.device.type, enabled=False):
-            each = [prior(columns.to(self.dtype), widths) for prior in self.priors]
-            return torch.stack(each).mean(0).log_softmax(1)
-
     def _prior(self, column_features: Tensor | None, datum_index: Tensor) -> Tensor | None:
+        """The priors' average, as log probabilities [tables, 21]."""
         if column_features is None or not self.priors:
             return None
         present = (datum_index >= 0).unflatten(0, (len(column_features), -1)).any(1)
-        return self.prior(column_features[present], present.sum(1))
+        columns, widths = column_features[present].to(self.dtype), present.sum(1)
+        with torch.autocast(columns.device.type, enabled=False):
+            return torch.stack([prior(columns, widths) for prior in self.priors]).mean(0).log_softmax(1)
 
 
 def _add_odds(evidence: Tensor, odds: Tensor | None) -> Tensor:

@@ -68,7 +68,7 @@ def detect(
 
         real = read_reference(reference, encoding=encoding, sheet=reference_sheet)
         comparison = compare(cells, real.table, real.file, alpha)
-    result = _score(given, cells, model or DEFAULT_MODEL, alpha, bf16)
+    result = _score(given, model or DEFAULT_MODEL, alpha, bf16)
     scores = np.where(cells.blank_rows(), np.nan, result.row_scores)
     if place is not None:  # a model that is not calibrated for tables is not for groups either
         groups = find_groups(scores, cells.columns[place], given.frame.iloc[:, place], alpha) if result.p_value else []
@@ -100,12 +100,13 @@ def _find_column(table: Table, name: str) -> int:
     raise DatumwiseError(f"cannot group by {name!r}: choose from {labels}{' …' * (len(table.columns) > 30)}")
 
 
-def _score(given: Input, cells: Table, model: str | Path, alpha: float, bf16: bool | None) -> Detection:
+def _score(given: Input, model: str | Path, alpha: float, bf16: bool | None) -> Detection:
     # Imported after reading, so that a bad file is refused before PyTorch loads.
     from datumwise.scoring import score_rows, score_table
 
     from .occlusion import cell_weights, column_weights
 
+    cells = given.table
     classifier, tokenizer = load_detector(model)
     prepared = tokenizer.prepare(cells)
     context = Profile(prepared) if tokenizer.cell_features else None
@@ -123,7 +124,7 @@ def _score(given: Input, cells: Table, model: str | Path, alpha: float, bf16: bo
         model=str(model),
         ignored_columns=scored.ignored,
         row_scores=scores,
-        details=Details(suspect_rows=[_suspect_row(given, cells, scored, row, scores[row]) for row in suspects]),
+        details=Details(suspect_rows=_suspect_rows(given, scored, suspects, scores)),
     )
     if context is None:
         score = round(float(np.mean(scores[filled])), 6) if prepared.columns else None
@@ -153,15 +154,16 @@ def _most_suspect(scores: np.ndarray, table: Table) -> np.ndarray:
     return rows[np.argsort(-scores[rows], kind="stable")[:_SUSPECT_ROWS]]
 
 
-def _suspect_row(given: Input, cells: Table, scored: Table, row: int, score: float) -> SuspectRow:
+def _suspect_rows(given: Input, scored: Table, rows: np.ndarray, scores: np.ndarray) -> list[SuspectRow]:
     """With the columns that were scored, and as many others as there is room for."""
-    labels = [column.label for column in cells.columns]
+    labels = [column.label for column in given.table.columns]
     wanted = {column.label for column in scored.columns}
     places = sorted(sorted(range(len(labels)), key=lambda place: labels[place] not in wanted)[:_SHOWN_COLUMNS])
-    texts = (as_written(given.frame.iat[row, place])[:_SHOWN_CHARACTERS] for place in places)
-    return SuspectRow(
-        int(row), float(score), {labels[place]: text for place, text in zip(places, texts, strict=True)}, {}
-    )
+
+    def cells(row: int) -> dict[str, str]:
+        return {labels[place]: as_written(given.frame.iat[row, place])[:_SHOWN_CHARACTERS] for place in places}
+
+    return [SuspectRow(row, float(scores[row]), cells(row), {}) for row in rows.tolist()]
 
 
 def load_detector(name: str | Path) -> "tuple[DatumwiseForSequenceClassification, DatumwiseTokenizer]":

@@ -29,7 +29,7 @@ from datumwise.training.recipe import Recipe
 from datumwise.training.rows import Record, RowTask
 from datumwise.training.run import train
 from datumwise.training.tables import TableTask
-from datumwise.training.task import make_config
+from datumwise.training.task import Collator, make_config
 
 from .plan import Budget, Detector, Run
 from .splits import Splits
@@ -81,13 +81,9 @@ class _BaselineTask(RowTask):
         parts: DatasetDict,
         encoder: Callable[[], nn.Module],
         width: int,
-        inputs: Callable[[Sequence[Record]], dict[str, Tensor]] | None = None,
+        inputs: Collator | None = None,
     ) -> None:
-        def collate(records: Sequence[Record]) -> dict[str, Tensor]:
-            assert inputs
-            return inputs(records) | {"labels": torch.tensor([record["label"] for record in records])}
-
-        super().__init__(recipe, parts, inputs and collate)
+        super().__init__(recipe, parts, inputs)
         self.encoder, self.width = encoder, width
 
     def make_model(self) -> nn.Module:

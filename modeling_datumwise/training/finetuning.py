@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from datumwise.corpus.builder import build_corpus
-from datumwise.corpus.folder import list_corpus
+from datumwise.corpus.folder import REAL, list_corpus
 from datumwise.errors import DatumwiseError
 
 from .calibration import is_usable
@@ -43,7 +43,7 @@ def finetune(
         raise DatumwiseError(
             "cannot read {}: {}".format(*min((file.partition("/")[0], why) for file, why in failures.items()))
         )
-    usable = sum(is_usable(files["real"]) for files in list_corpus(output / "corpus").values())
+    usable = sum(is_usable(paths[REAL]) for paths in list_corpus(output / "corpus").values())
     if usable <= _LEAST_FOR_TRAINING:
         raise DatumwiseError(
             f"fine-tuning needs {_LEAST_FOR_TRAINING + 1} tables of 100 rows and 3 columns, and {folder} has {usable}"

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,8 @@ class RowTask(Task):
     label_names = ("labels",)
     compute_metrics = staticmethod(row_metrics)
 
-    def __init__(self, recipe: Recipe, parts: DatasetDict | None = None, collator: Collator | None = None) -> None:
-        """`parts` stand in for the split of the recipe's corpus."""
+    def __init__(self, recipe: Recipe, parts: DatasetDict | None = None, inputs: Collator | None = None) -> None:
+        """`parts` stand in for the split of the recipe's corpus, and `inputs` for the tokenizer."""
         self.recipe, options = recipe, recipe.corpus
         if parts is None:
             corpus = load_corpus(
@@ -36,7 +37,7 @@ class RowTask(Task):
             parts = split_corpus(corpus, options.fold, siblings=options.siblings, validation_share=share)
         self.tables = {part: table_names(rows) for part, rows in parts.items()}
         self.start, self.tokenizer = starting_model(recipe) or (None, DatumwiseTokenizer())
-        self.collator = collator or RowCollator(self.tokenizer)
+        self.collator = RowCollator(inputs or partial(_tokens, self.tokenizer))
         self.batches, self.n_rows = RowBatches(parts["train"], self.collator, recipe), len(parts["train"])
         self.validation, self.test = parts["validation"], parts.get("test")
         if options.validation_rows and options.validation_rows < len(self.validation):
@@ -49,15 +50,18 @@ class RowTask(Task):
 
 
 class RowCollator:
-    """Corpus records -> model inputs on the tuned path."""
+    """Corpus records -> a model's inputs, with their labels."""
 
-    def __init__(self, tokenizer: DatumwiseTokenizer) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, inputs: Collator) -> None:
+        self.inputs = inputs
 
     def __call__(self, records: Sequence[Record]) -> dict[str, torch.Tensor]:
-        rows = [list(zip(record["names"], record["values"], strict=True)) for record in records]
-        inputs = self.tokenizer(rows, packed=True, return_tensors="pt")
-        return {**inputs, "labels": torch.tensor([record["label"] for record in records])}
+        return {**self.inputs(records), "labels": torch.tensor([record["label"] for record in records])}
+
+
+def _tokens(tokenizer: DatumwiseTokenizer, records: Sequence[Record]) -> Any:
+    rows = [list(zip(record["names"], record["values"], strict=True)) for record in records]
+    return tokenizer(rows, packed=True, return_tensors="pt")
 
 
 class RowBatches(Batches):
