@@ -1,10 +1,14 @@
 """The layers that put a table's statistics into its cells."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .affine import Affine
 from .configuration_datumwise import DatumwiseConfig
+from .hardware import block_tokens, in_working_precision
 
 
 class Standardiser(nn.Linear):
@@ -22,8 +26,11 @@ class Standardiser(nn.Linear):
         self.mean.copy_(inputs.mean(0))
         self.scale.copy_(1 / (inputs.std(0) + 0.05))
 
+    def standardise(self, inputs: Tensor) -> Tensor:
+        return (inputs - self.mean).mul_(self.scale).clamp_(-6, 6)
+
     def forward(self, inputs: Tensor) -> Tensor:
-        return super().forward((inputs - self.mean).mul_(self.scale).clamp_(-6, 6))
+        return super().forward(self.standardise(inputs))
 
 
 class DatumwiseContext(nn.Module):
@@ -35,12 +42,22 @@ class DatumwiseContext(nn.Module):
         self.cell_input = Standardiser(config.num_cell_features, size)
         self.column_input = Standardiser(config.num_column_features, size)
         self.column_output = nn.Sequential(nn.ReLU(), nn.Dropout(config.context_dropout), nn.Linear(size, 2 * size))
-        self.mlp = nn.Sequential(nn.ReLU(), nn.Linear(size, size), nn.ReLU(), nn.Linear(size, config.hidden_size))
+        self.mlp: Any = nn.Sequential(nn.ReLU(), nn.Linear(size, size), nn.ReLU(), nn.Linear(size, config.hidden_size))
 
     def forward(self, cell_features: Tensor, column_features: Tensor, present: Tensor) -> Tensor:
         """[rows, columns, features], [tables, columns, features] and [rows, columns] -> [present cells, width]"""
         rows, columns = present.nonzero(as_tuple=True)
         places = rows * len(column_features) // max(1, len(present)) * present.shape[1] + columns
         shift, gain = self.column_output(self.column_input(column_features.flatten(0, 1))).chunk(2, 1)
-        cells = self.cell_input(cell_features.flatten(0, 1).index_select(0, rows * present.shape[1] + columns))
-        return self.mlp(torch.addcmul(F.embedding(places, shift), cells, F.embedding(places, 1 + gain)))
+        shift, gain = shift.contiguous(), 1 + gain
+        cells = cell_features.flatten(0, 1)
+        cells = cells if len(places) == len(cells) else cells.index_select(0, rows * present.shape[1] + columns)
+        first, second, third = (Affine(each.weight, each.bias, shift) for each in (self.cell_input, *self.mlp[1::2]))
+
+        def embed(cells: Tensor, places: Tensor) -> Tensor:
+            states = first(in_working_precision(self.cell_input.standardise(cells)))
+            states = torch.addcmul(F.embedding(places, shift), states, F.embedding(places, gain))
+            return third(second(states.relu_(), relu=True))
+
+        size = max(1, len(cells)) if torch.is_grad_enabled() else block_tokens(cells.device)
+        return torch.cat(list(map(embed, cells.split(size), places.split(size))))

@@ -10,13 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .affine import Affine
 from .configuration_datumwise import DatumwiseConfig
+from .hardware import block_tokens, in_threads, in_working_precision
 
 Runs = list[tuple[int, int]]  # (sequences, tokens in each)
 
-# Without gradients, work goes in blocks whose activations stay in the processor's cache.
-_BLOCK_TOKENS = {"cpu": 2048}
-_ACCELERATOR_BLOCK_TOKENS = 1 << 17
 _SHORT = 128  # tokens
 
 
@@ -32,24 +31,23 @@ def _join(parts: list[Tensor]) -> Tensor:
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     """Attention over [batch, length, width] tensors."""
-    if query.device.type != "cpu" or query.dtype != torch.bfloat16 or key.shape[1] > _SHORT:
+    if not query.is_cpu or key.shape[1] > _SHORT:
         return F.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None], scale=scale)[:, 0]
-    # On short bf16 sequences the fused CPU kernel is several times slower than this, above all backwards. With the
-    # keys as the outer axis, the softmax vectorises over the long batch and not over the few keys. Each new bf16 shape
+    # On short sequences the fused CPU kernel is several times slower than this, above all backwards. With the keys as
+    # the outer axis, the softmax vectorises over the long batch and not over the few keys. Each new bf16 shape
     # compiles a kernel, and in training shapes hardly repeat, so there fp32 is the faster.
-    dtype = torch.float32 if query.requires_grad else torch.bfloat16
+    dtype = torch.promote_types(query.dtype, torch.float32) if query.requires_grad else query.dtype
     with torch.autocast("cpu", enabled=False):
-        scores = torch.bmm(query.to(dtype), key.to(dtype).mT).mul_(scale).permute(2, 0, 1).contiguous()
-        return torch.bmm(scores.softmax(0).permute(1, 2, 0).contiguous(), value.to(dtype)).bfloat16()
+        scores = torch.bmm(key.to(dtype), query.to(dtype).mT).mul_(scale).transpose(0, 1).contiguous()
+        return torch.bmm(scores.softmax(0).transpose(0, 1).contiguous().mT, value.to(dtype)).to(query.dtype)
 
 
 class DatumwiseLayer(nn.Module):
-    """A pre-norm transformer layer."""
+    """The weights of a pre-norm transformer layer."""
 
     def __init__(self, config: DatumwiseConfig) -> None:
         super().__init__()
         width, self.heads = config.hidden_size, config.num_attention_heads
-        self.scale = (width // self.heads) ** -0.5
         self.attention_norm = nn.LayerNorm(width)
         self.qkv = nn.Linear(width, 3 * width)
         self.attention_output = nn.Linear(width, width)
@@ -57,10 +55,23 @@ class DatumwiseLayer(nn.Module):
         self.mlp_input = nn.Linear(width, config.intermediate_size)
         self.mlp_output = nn.Linear(config.intermediate_size, width)
 
-    def project(self, states: Tensor) -> Tensor:
-        return self.qkv(self.attention_norm(states))
 
-    def forward(self, states: Tensor, qkv: Tensor, runs: Runs) -> Tensor:
+class _Step:
+    """A layer's arithmetic, on states like `like`. Without gradients, it skips the units that were pruned."""
+
+    def __init__(self, layer: DatumwiseLayer, like: Tensor) -> None:
+        self.layer, self.heads = layer, layer.heads
+        self.scale = (like.shape[1] // self.heads) ** -0.5
+        units = slice(None) if torch.is_grad_enabled() else layer.mlp_output.weight.any(0)
+        self.qkv = Affine(layer.qkv.weight, layer.qkv.bias, like)
+        self.attention_output = Affine(layer.attention_output.weight, layer.attention_output.bias, like)
+        self.mlp_input = Affine(layer.mlp_input.weight[units], layer.mlp_input.bias[units], like)
+        self.mlp_output = Affine(layer.mlp_output.weight[:, units], layer.mlp_output.bias, like)
+
+    def project(self, states: Tensor) -> Tensor:
+        return self.qkv(self.layer.attention_norm(states))
+
+    def all_tokens(self, states: Tensor, qkv: Tensor, runs: Runs) -> Tensor:
         """[tokens, width] and its projection -> [tokens, width]"""
         attended = []
         for run in _by_run(qkv, runs):
@@ -75,7 +86,7 @@ class DatumwiseLayer(nn.Module):
         With one query, keys and values are never formed. q·(Wx) is (Wᵀq)·x, the key bias drops out of the softmax,
         and the value projection can follow the weighted mean.
         """
-        normed = _by_run(self.attention_norm(states), runs)
+        normed = _by_run(self.layer.attention_norm(states), runs)
         query_weight, key_weight, value_weight = self.qkv.weight.chunk(3)
         query_bias, _, value_bias = self.qkv.bias.chunk(3)
         query = F.linear(_join([run[:, 0] for run in normed]), query_weight, query_bias).unflatten(1, (self.heads, -1))
@@ -86,11 +97,11 @@ class DatumwiseLayer(nn.Module):
             for probe, run in zip(probes.split([count for count, _ in runs]), normed, strict=True)
         ]
         attended = torch.einsum("nhw,hdw->nhd", _join(means), value_weight.unflatten(0, by_head)).flatten(1)
-        return self._finish(_join([run[:, 0] for run in _by_run(states, runs)]), attended + value_bias)
+        return self._finish(_join([run[:, 0] for run in _by_run(states, runs)]), attended.add_(value_bias))
 
     def _finish(self, states: Tensor, attended: Tensor) -> Tensor:
-        states = self.attention_output(attended).add_(states)
-        return self.mlp_output(self.mlp_input(self.mlp_norm(states)).relu_()).add_(states)
+        states = self.attention_output.added_to(states, attended)
+        return self.mlp_output.added_to(states, self.mlp_input(self.layer.mlp_norm(states), relu=True))
 
 
 class DatumwiseEncoder(nn.Module):
@@ -101,44 +112,59 @@ class DatumwiseEncoder(nn.Module):
 
     def forward(self, inputs: Tensor, index: Tensor) -> Tensor:
         """[vectors, width] and [sequences, length], which points into it or is -1 -> [sequences, width]"""
+        inputs = in_working_precision(inputs)
         if not len(index):
             return inputs[:0]
-        if torch.is_autocast_enabled(inputs.device.type):
-            inputs = inputs.to(torch.get_autocast_dtype(inputs.device.type))
+        *full_steps, last = (_Step(layer, inputs) for layer in self.layers)
         lengths, order = (index >= 0).sum(1).sort(stable=True)
         index = index[order]
         tokens = index[index >= 0]
-        # The first layer's projection depends on the input vector alone, so tokens look it up where that saves work.
-        shared = self.layers[0].project(inputs) if len(self.layers) > 1 and 2 * len(inputs) < len(tokens) else None
-
-        blocks = self._blocks(lengths)
-        pieces = tokens.split([sum(count * length for count, length in runs) for runs in blocks])
-        encoded = _join([self._encode(inputs, shared, *block) for block in zip(pieces, blocks, strict=True)])
-        return encoded.index_select(0, order.argsort())
-
-    def _encode(self, inputs: Tensor, shared: Tensor | None, tokens: Tensor, runs: Runs) -> Tensor:
-        states = F.embedding(tokens, inputs)
-        *full_layers, last = self.layers
-        for depth, layer in enumerate(full_layers):
-            qkv = F.embedding(tokens, shared) if depth == 0 and shared is not None else layer.project(states)
-            states = layer(states, qkv, runs)
-        return self.final_norm(last.first_token(states, runs))
-
-    @staticmethod
-    def _blocks(lengths: Tensor) -> list[Runs]:
         values, counts = lengths.unique_consecutive(return_counts=True)
         runs = list(zip(counts.tolist(), values.tolist(), strict=True))
-        if torch.is_grad_enabled():
-            return [runs]
-        size = _BLOCK_TOKENS.get(lengths.device.type, _ACCELERATOR_BLOCK_TOKENS)
-        blocks: list[Runs] = []
-        room = 0
-        for count, length in runs:
-            while count:
-                if room < length:
-                    blocks.append([])
-                    room = max(size, length)
-                taken = min(count, room // length)
-                blocks[-1].append((taken, length))
-                count, room = count - taken, room - taken * length
-        return blocks
+        if torch.is_grad_enabled() and inputs.is_cpu and inputs.dtype == torch.bfloat16:
+            inputs, tokens, runs = _to_round_sizes(inputs, tokens, runs)
+        # The first layer's projection depends on the input vector alone, so tokens look it up where that saves work.
+        shared = full_steps[0].project(inputs) if full_steps and 2 * len(inputs) < len(tokens) else None
+
+        def encode(block: tuple[Tensor, Runs]) -> Tensor:
+            piece, runs = block
+            states = F.embedding(piece, inputs)
+            for depth, step in enumerate(full_steps):
+                qkv = F.embedding(piece, shared) if depth == 0 and shared is not None else step.project(states)
+                states = step.all_tokens(states, qkv, runs)
+            return self.final_norm(last.first_token(states, runs))
+
+        blocks = [runs] if torch.is_grad_enabled() else _blocks(runs, block_tokens(inputs.device))
+        pieces = tokens.split([sum(count * length for count, length in runs) for runs in blocks])
+        each: Any = in_threads if inputs.is_cpu and len(blocks) > 1 else map
+        return _join(list(each(encode, list(zip(pieces, blocks, strict=True))))).index_select(0, order.argsort())
+
+
+def _blocks(runs: Runs, size: int) -> list[Runs]:
+    """The runs, cut into blocks of at most `size` tokens."""
+    blocks: list[Runs] = []
+    room = 0
+    for count, length in runs:
+        while count:
+            if room < length:
+                blocks.append([])
+                room = max(size, length)
+            taken = min(count, room // length)
+            blocks[-1].append((taken, length))
+            count, room = count - taken, room - taken * length
+    return blocks
+
+
+def _to_round_sizes(inputs: Tensor, tokens: Tensor, runs: Runs) -> tuple[Tensor, Tensor, Runs]:
+    """With a few dummies at the end. Each new size of a bf16 product compiles a kernel, and round sizes recur."""
+
+    def lacking(size: int) -> int:
+        return -size % (1 << max(0, size.bit_length() - 4))
+
+    short = lacking(sum(count for count, _ in runs) + 1)  # of one token each; one more takes up the other tokens
+    last = 1 + lacking(len(tokens) + short + 1)
+    return (
+        F.pad(inputs, (0, 0, 0, lacking(len(inputs)))),
+        F.pad(tokens, (0, short + last)),
+        [*runs, *[(short, 1)] * bool(short), (1, last)],
+    )

@@ -1,5 +1,6 @@
 """Writing outputs so that nothing is lost: whole or not at all, and never over an input."""
 
+import hashlib
 import json
 import shutil
 import tempfile
@@ -30,6 +31,11 @@ def atomic(target: Path) -> Iterator[Path]:
         (scratch / target.name).replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(target: Path, content: object) -> None:

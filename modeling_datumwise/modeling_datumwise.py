@@ -10,20 +10,10 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from .configuration_datumwise import DatumwiseConfig
 from .context import DatumwiseContext, Standardiser
+from .datums import DatumCache, pack_datums, spread_out
 from .encoder import DatumwiseEncoder
 from .heads import DatumwiseClassifierOutput, DatumwiseHead, classify
 from .shares import DatumwisePrior, DatumwiseShareHead, row_odds, share_classes
-
-
-def pack_datums(input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """[rows, columns, tokens] -> the distinct datums, their mask, and a [rows, columns] index with -1 for padding"""
-    present = attention_mask.any(2)
-    datums, places = input_ids.masked_fill(~attention_mask, -1)[present].unique(dim=0, return_inverse=True)
-    return datums, datums >= 0, _places(present, places)
-
-
-def _places(present: Tensor, places: Tensor) -> Tensor:
-    return torch.full_like(present, -1, dtype=torch.long).masked_scatter(present, places)
 
 
 class DatumwisePreTrainedModel(PreTrainedModel):
@@ -81,12 +71,16 @@ class DatumwiseModel(DatumwisePreTrainedModel):
         datum_index: Tensor | None,
         cell_features: Tensor | None,
         column_features: Tensor | None,
+        datum_cache: DatumCache | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The embeddings of the rows and of their distinct cells, and each cell's place among the latter."""
         mask = input_ids != self.config.pad_token_id if attention_mask is None else attention_mask.bool()
         if datum_index is None:
             input_ids, mask, datum_index = pack_datums(input_ids, mask)
-        datums = self.encode_characters(input_ids, mask) if self.config.num_datum_layers else None
+        datums = None
+        if self.config.num_datum_layers:
+            encode = self.encode_characters
+            datums = datum_cache.read(input_ids, mask, encode) if datum_cache else encode(input_ids, mask)
         cells: Any = datums
         if self.context is not None:
             if cell_features is None or column_features is None:
@@ -95,7 +89,7 @@ class DatumwiseModel(DatumwisePreTrainedModel):
             cells = self.context(cell_features, column_features, present)
             if datums is not None:
                 cells = cells + F.embedding(datum_index[present], datums)
-            datum_index = _places(present, torch.arange(len(cells), device=cells.device))
+            datum_index = spread_out(torch.arange(len(cells), device=cells.device), present)
         inputs = torch.cat([self.target_embedding.weight.to(cells.dtype), cells])
         index = F.pad(torch.where(datum_index < 0, -1, datum_index + 1), (1, 0))  # no positions: order cannot matter
         return self.row_encoder(inputs, index), cells, datum_index
@@ -136,14 +130,18 @@ class DatumwiseForSequenceClassification(DatumwisePreTrainedModel):
         labels: Tensor | None = None,
         domain_ids: Tensor | None = None,
         domain_lambda: float = 1.0,
+        *,
+        datum_cache: DatumCache | None = None,
     ) -> DatumwiseClassifierOutput:
         """
         Args:
             labels: [rows], 1 for synthetic.
             domain_ids: [rows], each row's table. The domain head learns to name it, and the encoder, through a
                 gradient reversed and scaled by `domain_lambda`, learns to hide it.
+            datum_cache: spares encoding the datums of earlier calls again.
         """
-        rows, _, index = self.datumwise.encode(input_ids, attention_mask, datum_index, cell_features, column_features)
+        inputs = input_ids, attention_mask, datum_index, cell_features, column_features
+        rows, _, index = self.datumwise.encode(*inputs, datum_cache)
         prior = self._prior(column_features, index)
         logits = _add_odds(self.classifier(rows), None if prior is None else row_odds(prior))
         return classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)
@@ -186,6 +184,8 @@ class DatumwiseForTableClassification(DatumwiseForSequenceClassification):
         shares: Tensor | None = None,
         weights: Tensor | None = None,
         odds: Tensor | None = None,
+        *,
+        datum_cache: DatumCache | None = None,
     ) -> DatumwiseClassifierOutput:
         """The rows are those of one table, or of `len(column_features)` equally long bags one after the other.
 
@@ -198,7 +198,8 @@ class DatumwiseForTableClassification(DatumwiseForSequenceClassification):
         Returns:
             Also `share_logits` [tables, 21], over the shares 0, 0.05, ... 1. The first class is "no synthetic row".
         """
-        rows, _, index = self.datumwise.encode(input_ids, attention_mask, datum_index, cell_features, column_features)
+        inputs = input_ids, attention_mask, datum_index, cell_features, column_features
+        rows, _, index = self.datumwise.encode(*inputs, datum_cache)
         evidence, prior = self.classifier(rows), self._prior(column_features, index)
         logits = _add_odds(evidence, row_odds(prior) if odds is None and prior is not None else odds)
         output = classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)

@@ -47,7 +47,7 @@ class SyntheticRowDetectionPipeline(Pipeline):
 
     def _forward(self, input_tensors: Any, **parameters: Any) -> Any:
         table, tokenizer = input_tensors, self.tokenizer
-        context = tokenizer.profile(table) if tokenizer.cell_features else None
+        context = tokenizer.profile(table, prepared=True) if tokenizer.cell_features else None
         if not table.columns or (context and not context.column_features):
             raise ValueError(f"too few distinct rows or usable columns to score; left out: {table.ignored or 'none'}")
         return score_rows(self.model, tokenizer, table, context=context, **parameters)

@@ -1,16 +1,22 @@
 """Scoring a whole table, as the command, `datumwise.detect` and the pipeline all do."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import PreTrainedModel
 
-from .hardware import mixed_precision
+from .datums import DatumCache
+from .hardware import in_threads, mixed_precision
 
-_CHUNK_CELLS = 1 << 19  # bounds memory; within a chunk each distinct datum is encoded once
-_CHUNK_CELLS_IN_CONTEXT = 1 << 16  # cells with statistics share less and weigh more
+_CHUNK_CELLS = 1 << 17
+_CHUNK_CELLS_IN_CONTEXT = 1 << 16  # cells with statistics weigh more
+_CHUNKS_AT_HAND = 16  # taken from the table together, since it may lie on disk
+_ACCELERATOR = Lock()  # MPS takes work from one thread at a time
 
 
 def score_rows(
@@ -21,24 +27,40 @@ def score_rows(
     context: Any = None,
     bf16: bool | None = None,
     on_progress: Callable[[int], object] | None = None,
+    part: tuple[int, int] = (0, 1),
 ) -> np.ndarray:
     """Each row's probability of being synthetic, for a table from `tokenizer.prepare`; NaN if it is unusable.
 
     Distinct rows are scored in the order of their hashes. The model therefore does the very same arithmetic however
     the rows were ordered, and not even rounding can tell.
+
+    Args:
+        part: `(i, n)` scores every n-th chunk of rows from the i-th on, and leaves the others NaN.
     """
     if not table.columns or (context and not context.column_features):
         return np.full(table.n_rows, np.nan)
-    table = context.select(table) if context else table
-    _, first, places, counts = np.unique(table.row_hashes(), return_index=True, return_inverse=True, return_counts=True)
-    scores = np.empty(len(first))
+    table = table.select(context.labels) if context else table
+    first, places = _distinct(table.row_hashes())
+    scores, counts = np.full(len(first), np.nan), np.bincount(places)
     step = max(1, (_CHUNK_CELLS_IN_CONTEXT if context else _CHUNK_CELLS) // len(table.columns))
-    for start in range(0, len(first), step):
-        chunk = slice(start, start + step)
-        logits = _run(model, tokenizer, table.take(first[chunk]), context, bf16).logits
-        scores[chunk] = logits[:, 0].cpu().double().sigmoid().numpy()
-        if on_progress:
-            on_progress(int(counts[chunk].sum()))
+    starts = np.arange(0, len(first), step)[part[0] :: part[1]]
+    # Statistics are most of a table model's work, so its threads each take a chunk. A row model's chunks share a cache,
+    # so they take turns, and its encoders spread their blocks over the threads.
+    each: Any = in_threads if context else map
+    more = {} if context else {"datum_cache": DatumCache()}
+
+    def score(rows: Any, chunk: np.ndarray) -> np.ndarray:
+        return _run(model, tokenizer, rows.take(chunk), context, bf16, **more)["logits"][:, 0].sigmoid().numpy()
+
+    with _one_blas_thread():
+        for i in range(0, len(starts), _CHUNKS_AT_HAND):
+            chosen = (starts[i : i + _CHUNKS_AT_HAND, None] + np.arange(step)).ravel()
+            chosen = chosen[chosen < len(first)]
+            chunks = np.split(np.arange(len(chosen)), range(step, len(chosen), step))
+            for chunk, found in zip(chunks, each(partial(score, table.take(first[chosen])), chunks), strict=True):
+                scores[chosen[chunk]] = found
+                if on_progress:
+                    on_progress(int(counts[chosen[chunk]].sum()))
     return scores[places]
 
 
@@ -49,10 +71,32 @@ def score_table(
     output = _run(
         model, tokenizer, context.sample, context, bf16, weights=torch.tensor(context.weights, device=model.device)
     )
-    return output.share_logits[0].cpu().double().numpy(), output.logits[:, 0].cpu().double().numpy()
+    return output["share_logits"][0].numpy(), output["logits"][:, 0].numpy()
 
 
-def _run(model: PreTrainedModel, tokenizer: Any, rows: Any, context: Any, bf16: bool | None, **more: Any) -> Any:
-    inputs = tokenizer(rows, context=context, packed=True, return_tensors="pt").to(model.device)
-    with torch.no_grad(), mixed_precision(model.device, bf16):
-        return model(**inputs, **more)
+def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each distinct hash, in their order, and each row's place among them. Leaner than `np.unique`."""
+    order = np.argsort(hashes)
+    starts = np.concatenate([[True], np.diff(hashes[order]) != 0])
+    places = np.empty_like(order)
+    places[order] = starts.cumsum() - 1
+    return order[starts], places
+
+
+def _run(
+    model: PreTrainedModel, tokenizer: Any, rows: Any, context: Any, bf16: bool | None, **more: Any
+) -> dict[str, torch.Tensor]:
+    arrays = tokenizer(rows, context=context, packed=True, return_tensors="np")
+    turn = nullcontext() if model.device.type == "cpu" else _ACCELERATOR
+    with turn, torch.no_grad(), mixed_precision(model.device, bf16):
+        inputs = {name: torch.from_numpy(array).to(model.device) for name, array in arrays.items()}
+        return {name: each.cpu().double() for name, each in model(**inputs, **more).items()}
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """NumPy's own threads would spin beside ours."""
+    try:
+        from threadpoolctl import threadpool_limits
+    except ImportError:  # the Hub's copy of this file asks for no further package
+        return nullcontext()
+    return threadpool_limits(1, "blas")

@@ -1,14 +1,26 @@
 """The `datumwise` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import gc
 import io
 import json
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from datumwise.errors import DatumwiseError
 from datumwise.generators import FAST_GENERATORS, GENERATORS, HABITS, PAPER_GENERATORS
+
+
+def run() -> NoReturn:
+    """The command as a process of its own."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that unfinished outputs are removed
+    gc.set_threshold(100_000)  # PyTorch and Transformers bring a million objects, which each full pass would walk
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -42,7 +54,9 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument("--sheet", help="of a workbook, by name or counting from 1")
     detect.add_argument("--reference-sheet", metavar="SHEET", help="the same for the reference")
     detect.add_argument(
-        "--format", choices=["csv", "excel", "parquet", "json"], help="where a file's name does not say (default: csv)"
+        "--format",
+        choices=["csv", "excel", "parquet", "dataset", "json"],
+        help="where a file's name does not say (default: csv)",
     )
     detect.add_argument("--json", action="store_true", help="print one line of JSON per file")
     detect.add_argument("--rows", type=Path, metavar="OUT", help="write every row's score to a .csv or .parquet file")

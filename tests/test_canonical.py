@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from datumwise.tokenization.canonical import canonical_text, number_text
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 from datumwise.tokenization.table import Table
 
 SPELLINGS = {

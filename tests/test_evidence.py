@@ -11,7 +11,6 @@ import datumwise
 from datumwise.audit.checks import Subject, examine
 from datumwise.audit.places import find_groups, find_stretches
 from datumwise.scripts.cli import main
-from datumwise.tables import read_table
 
 CLEAN = orders()
 RNG = np.random.default_rng(1)
@@ -112,9 +111,8 @@ def test_stretches_need_a_real_contrast():
 
 def test_more_groups_take_more_evidence():
     def top(n_groups):
-        names = pd.Series(np.repeat(np.arange(n_groups), 50))
-        column = read_table(names.to_frame()).columns[0]
-        return find_groups(scores(2.0 * (names == 0).to_numpy()), column, names, 0.05)[0]
+        keys = np.repeat(np.arange(n_groups), 50)
+        return find_groups(scores(2.0 * (keys == 0)), keys, lambda rows: list(map(str, keys[rows])), 0.05)[0]
 
     few, many = top(4), top(400)
     assert (few["group"], few["suspect"], many["group"], many["suspect"]) == ("0", True, "0", False)

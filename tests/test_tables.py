@@ -9,7 +9,7 @@ from datasets import Dataset
 
 from datumwise import DatumwiseError
 from datumwise.tables import read_frame, read_table, write_frame
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 
 FRAME = people(80)
 CLEAN = FRAME.to_csv(index=False)

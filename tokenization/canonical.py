@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from datetime import datetime, timedelta
+from struct import Struct
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,9 @@ _SYNONYMS = {
 NUMBER = re.compile(r"(?!0\d+$)[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?", re.ASCII)  # 00501 is a code
 DATE = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?)?", re.ASCII)
 
-_ALREADY_CANONICAL = re.compile(r"(?!-0$)-?(?=.{1,10}$)(?:0|[1-9]\d*)(?:\.\d*[1-9])?", re.ASCII)  # saves time only
+# Saves time only. What matches the group is canonical already.
+_PLAIN_NUMBER = re.compile(r"((?!-0$)-?(?=.{1,10}$)(?:0|[1-9]\d*)(?:\.\d*[1-9])?)|-?\d+\.\d+", re.ASCII)
+_FLOAT32 = Struct("f")
 _DRESSED_NUMBER = re.compile(
     r"(?P<open>\()?(?P<sign>[+-]?)[$€£¥]? ?(?P<late_sign>-?)(?P<body>\d[\d.,' ]*?|[.,]\d+)(?P<exponent>e[+-]?\d+)?"
     r"(?P<last_sign>-?) ?(?P<unit>[%$€£¥]?)(?(open)\))",
@@ -65,8 +68,8 @@ def canonical_text(value: object, *, decimal_comma: bool | None = None, day_firs
     """
     if value is None or value is pd.NA:
         return MISSING
-    if type(value) is str and not decimal_comma and _ALREADY_CANONICAL.fullmatch(value):
-        return value
+    if type(value) is str and not decimal_comma and (plain := _PLAIN_NUMBER.fullmatch(value)):
+        return value if plain.lastindex else number_text(float(value))
     text = canonical_name(value)
     if not decimal_comma and NUMBER.fullmatch(text):
         return number_text(float(text))
@@ -82,9 +85,9 @@ def number_text(number: float) -> str:
     text = f"{number + 0.0:.15g}"
     if len(text) > 10 and "." in text and 1e-37 < abs(number) < 1e15:
         number = float(text)
-        narrow = np.float32(number)
-        if abs(float(narrow) - number) <= 1e-14 * abs(number) and significant_digits(text) > 9:
-            text = f"{float(str(narrow)):.15g}"
+        (narrow,) = _FLOAT32.unpack(_FLOAT32.pack(number))
+        if abs(narrow - number) <= 1e-14 * abs(number) and significant_digits(text) > 9:
+            text = f"{float(str(np.float32(narrow))):.15g}"
     if "e" in text:
         number = float(text)
         if math.isinf(number):

@@ -4,9 +4,10 @@ Real columns have heaps, holes and hidden grids, which generators smooth away.
 """
 
 import numpy as np
+import pandas as pd
 
 from .canonical import MISSING
-from .table import Column
+from .column import BLANK_HASH, Column
 
 Features = dict[str, np.ndarray]
 
@@ -51,6 +52,7 @@ class Margin:
     def __init__(self, column: Column) -> None:
         self.column, self.n = column, len(column.codes)
         self.counts = np.bincount(column.codes, minlength=len(column.values))
+        self.hashes = pd.Index(column.hashes)
         self.spelling = spelling = Spelling(column)
         finite = np.isfinite(spelling.x)
         self.numeric = bool(self.counts[finite].sum() > self.counts[~finite & (column.values != MISSING)].sum())
@@ -95,12 +97,7 @@ class Margin:
         `member` says which rows are in the context. Those are left out of their own counts.
         """
         spelling = self.spelling if column is self.column else Spelling(column)
-        values, codes = self.column.values, column.codes
-        if column is self.column:
-            known = np.arange(len(values))
-        else:
-            known = np.searchsorted(values, column.values).clip(max=len(values) - 1)
-            known = np.where(values[known] == column.values, known, -1)
+        codes, known = column.codes, self.hashes.get_indexer(column.hashes)
         count = np.where(known < 0, 0, self.counts[known])[codes] - member
         number = np.isfinite(spelling.x) & self.numeric
         by_value = self._place(spelling, number) if self.numeric else {}
@@ -112,7 +109,7 @@ class Margin:
         expected = np.expm1(features["density_near"])
         features |= {
             "is_number": number[codes],
-            "is_missing": (column.values == MISSING)[codes],
+            "is_missing": (column.hashes == BLANK_HASH)[codes],
             "count": np.log1p(count),
             "share": count / self.n,
             "unseen": count == 0,

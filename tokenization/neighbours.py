@@ -10,6 +10,8 @@ from .cells import Cells
 from .margins import N_CLASSES, Features
 
 N_NEAREST = 8
+_STRANGERS = 16  # rows picked by chance, whose overlap is the usual one
+_IN_A_BYTE = 8  # rarities, each of which is at most 30
 _BLOCK = 128  # rows, so that their comparisons with the whole context stay in the cache
 
 
@@ -18,8 +20,11 @@ class Neighbours:
         self.context, self.codes = context, np.ascontiguousarray(context.code.T)
         self.n = len(context)
         self.text = np.flatnonzero(np.isnan(context.x).mean(0) > 0.5)
-        self.points = self._points(context)
-        self.squares = np.square(self.points).sum(1)
+        points = self._points(context)
+        self.used = np.flatnonzero(points.any(0))
+        # With a last coordinate of 1, a point's product with this is its squared distances, less its own square.
+        self.targets = np.vstack([-2 * points[:, self.used].T, np.square(points).sum(1)])
+        self.centre = self.targets.mean(1)
         self.order = np.argsort(self.codes, axis=1, kind="stable").T  # rows grouped by value, for each column
         self.positions = np.argsort(self.order, axis=0)
         self.starts = np.column_stack([np.bincount(codes + 1, minlength=self.n + 1).cumsum() for codes in self.codes])
@@ -37,35 +42,52 @@ class Neighbours:
         return np.take_along_axis(self.order, start + choice + itself, axis=0)
 
     def _search(self, cells: Cells) -> Features:
-        blocks = [self._search_block(cells[start : start + _BLOCK]) for start in range(0, len(cells), _BLOCK)]
-        return {key: np.concatenate([block[key] for block in blocks]) for key in blocks[0]}
-
-    def _search_block(self, cells: Cells) -> Features:
-        points, sharers = self._points(cells), self._sharers(cells)
-        distances = points @ (-2 * self.points.T)
-        distances += self.squares
-        distances += np.square(points).sum(1)[:, None]
+        points = self._points(cells)
+        squares = np.square(points).sum(1, keepdims=True)
+        points = np.hstack([points[:, self.used], np.ones_like(squares)])
         rarity = np.rint(4 * np.log((self.n + 1) / (cells.count + 1))).astype(np.uint8)
-        overlaps = np.zeros(distances.shape, np.int16)  # the summed rarity of the values that two rows share
-        for j in np.flatnonzero(cells.count.any(0)):
-            overlaps += (cells.code[:, j, None] == self.codes[j]).view(np.uint8) * rarity[:, j, None]
-        found = {"mean_distance": distances.mean(1), "rarity": rarity.sum(1, dtype=float)}
-        members = np.flatnonzero(cells.place >= 0)
-        distances[members, cells.place[members]], overlaps[members, cells.place[members]] = np.inf, 0
-
-        nearest = np.argpartition(distances, N_NEAREST - 1, axis=1)[:, :N_NEAREST]
-        nearest = np.take_along_axis(nearest, np.take_along_axis(distances, nearest, 1).argsort(1), 1)
-        twin = overlaps.argmax(1)[:, None]
-        strangers = np.take_along_axis(overlaps, (cells.draw[:, None] // self.n + np.arange(16)) % self.n, 1)
-        return found | {
+        probes = np.hstack([self._sharers(cells), (cells.draw[:, None] // self.n + np.arange(_STRANGERS)) % self.n])
+        blocks = [
+            self._search_block(cells[rows], points[rows], rarity[rows], probes[rows])
+            for rows in (slice(start, start + _BLOCK) for start in range(0, len(cells), _BLOCK))
+        ]
+        nearest, near, probed, distances, overlaps = map(np.concatenate, zip(*blocks, strict=True))
+        distances, strangers = (distances + squares).clip(0, 1e4), overlaps[:, -_STRANGERS:].mean(1, keepdims=True)
+        return {
+            "mean_distance": points @ self.centre + squares[:, 0],
+            "rarity": rarity.sum(1, dtype=float),
             "nearest": nearest,
-            "distances": np.take_along_axis(distances, nearest, 1).clip(min=0),
-            "twin": twin[:, 0],
-            "twin_overlap": np.take_along_axis(overlaps, twin, 1)[:, 0],
-            "twin_distance": np.take_along_axis(distances, twin, 1)[:, 0].clip(0, 1e4),
-            "sharer_distance": np.take_along_axis(distances, sharers, 1).clip(0, 1e4),
-            "sharer_overlap": np.take_along_axis(overlaps, sharers, 1) - rarity - strangers.mean(1, keepdims=True),
+            "distances": (near + squares).clip(min=0),
+            "twin": probed[:, 0],
+            "twin_overlap": overlaps[:, 0],
+            "twin_distance": distances[:, 0],
+            "sharer_distance": distances[:, 1:-_STRANGERS],
+            "sharer_overlap": overlaps[:, 1:-_STRANGERS] - rarity - strangers,
         }
+
+    def _search_block(
+        self, cells: Cells, points: np.ndarray, rarity: np.ndarray, probes: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """The nearest context rows and their distances. Then the twin and the probes, with distances and overlaps."""
+        distances = points @ self.targets
+        overlaps = np.zeros(distances.shape, np.int16)  # the summed rarity of the values that two rows share
+        shared = np.flatnonzero(cells.count.any(0))
+        for start in range(0, len(shared), _IN_A_BYTE):
+            some = np.zeros(distances.shape, np.uint8)
+            for j in shared[start : start + _IN_A_BYTE]:
+                equal = (cells.code[:, j, None] == self.codes[j]).view(np.uint8)
+                some += np.multiply(equal, rarity[:, j, None], out=equal)
+            overlaps += some
+        rows, members = np.arange(len(cells)), np.flatnonzero(cells.place >= 0)
+        distances[members, cells.place[members]], overlaps[members, cells.place[members]] = np.inf, 0
+        probes = np.column_stack([overlaps.argmax(1), probes])
+        probed = probes, distances[rows[:, None], probes], overlaps[rows[:, None], probes]
+
+        nearest, near = np.empty((len(rows), N_NEAREST), np.int64), np.empty((len(rows), N_NEAREST), np.float32)
+        for k in range(N_NEAREST):  # faster than a partition, and it settles ties alike on every processor
+            nearest[:, k] = found = distances.argmin(1)
+            near[:, k], distances[rows, found] = distances[rows, found], np.inf
+        return nearest, near, *probed
 
     def features(self, cells: Cells) -> tuple[Features, np.ndarray]:
         """The features, of which a row's are [rows, 1], and each row's nearest context rows."""

@@ -14,7 +14,7 @@ from .neighbours import N_NEAREST, Neighbours
 from .oddness import Oddness
 from .relations import Combinations, Curves, Dependencies, Regressions
 from .shapes import describe_shape
-from .table import Table
+from .table import AnyTable, Table
 
 MAX_ROWS = 2000
 MAX_COLUMNS = 64
@@ -30,17 +30,18 @@ class Profile:
 
     Attributes:
         sample: the distinct sampled rows.
+        labels: of its columns.
         weights: how often each was drawn.
         column_features: a value per column, by name. Empty where the table is too small to have statistics.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: AnyTable) -> None:
         surplus = {column.label: f"beyond the limit of {MAX_COLUMNS} columns" for column in table.columns[MAX_COLUMNS:]}
-        sample = replace(table, columns=table.columns[:MAX_COLUMNS], ignored=table.ignored | surplus)
-        sample, self.weights = _draw(sample)
+        sample, self.weights = _draw(table.select([column.label for column in table.columns[:MAX_COLUMNS]]))
         constant = {column.label: "constant" for column in sample.columns if len(column.values) < 2}
         varying = [column for column in sample.columns if column.label not in constant]
-        self.sample = replace(sample, columns=varying, ignored=sample.ignored | constant)
+        self.sample = replace(sample, columns=varying, ignored=sample.ignored | surplus | constant)
+        self.labels = [column.label for column in varying]
         self.column_features: Features = {}
         if varying and sample.n_rows >= MIN_DISTINCT_ROWS:
             with np.errstate(all="ignore"):
@@ -49,7 +50,7 @@ class Profile:
     def _fit(self) -> None:
         self._places = pd.Index(self.sample.row_hashes())
         self._margins = [Margin(column) for column in self.sample.columns]
-        context, features = self._read(self.sample, np.arange(self.sample.n_rows))
+        context, features = self._read(self.sample, self._find(self.sample))
         dependencies, combinations = Dependencies(context), Combinations(context)
         self.regressions = Regressions(context)
         self._relations = dependencies, combinations, self.regressions, Curves(context)
@@ -57,7 +58,10 @@ class Profile:
         nearest = self._relate(context, features)
         self._oddness = Oddness(context, features)
         features |= self._oddness.features(context, features, nearest)
-        self.cell_feature_names, self._sample_features = list(features), _stack(features, context)
+        self.cell_feature_names = list(features)
+        self._sample_features = np.array(
+            [np.broadcast_to(_tame(each), context.code.shape) for each in features.values()]
+        )
 
         shapes = [margin.summary() | describe_shape(margin) for margin in self._margins]
         summary = {name: np.array([shape[name] for shape in shapes]) for name in shapes[0]} | self._oddness.summary()
@@ -71,28 +75,31 @@ class Profile:
     def select(self, data: Any) -> Table:
         """Some rows of the table, read by its conventions, with the profile's columns in the profile's order."""
         rows = Table.of(data, {column.label: column.convention for column in self.sample.columns})
-        columns = {column.label: column for column in rows.columns}
-        if lacking := [column.label for column in self.sample.columns if column.label not in columns]:
-            raise ValueError(f"these rows are not from the context's table: they lack the column {lacking[0]}")
-        return replace(rows, columns=[columns[column.label] for column in self.sample.columns])
+        try:
+            return rows.select(self.labels)
+        except KeyError as error:
+            raise ValueError(f"these rows are not from the context's table: they lack the column {error}") from None
 
     def cell_features(self, rows: Table, names: Sequence[str]) -> np.ndarray:
         """[rows, columns, features] for rows from `select`. A row's features depend on no other row that is passed."""
-        places = self._places.get_indexer(rows.row_hashes())
-        result = np.moveaxis(self._sample_features[:, places], 0, 2).copy()
-        strangers = np.flatnonzero(places < 0)
-        for block in np.array_split(strangers, 1 + len(strangers) * len(rows.columns) ** 2 // (1 << 20)):
+        places = self._find(rows)
+        result = np.empty((len(self.cell_feature_names), rows.n_rows, len(rows.columns)), np.float32)
+        strangers, members = np.flatnonzero(places < 0), np.flatnonzero(places >= 0)
+        result[:, members] = self._sample_features[:, places[members]]
+        for block in np.array_split(strangers, 1 + len(strangers) * len(rows.columns) ** 2 // (1 << 21)):
             if len(block):
                 with np.errstate(all="ignore"):
                     cells, features = self._read(rows.take(block), places[block])
                     nearest = self._relate(cells, features)
                     features |= self._oddness.features(cells, features, nearest)
-                result[block] = np.moveaxis(_stack(features, cells), 0, 2)
-        return (
-            result
-            if names == self.cell_feature_names
-            else result[:, :, list(map(self.cell_feature_names.index, names))]
-        )
+                for layer, values in zip(result, features.values(), strict=True):
+                    layer[block] = _tame(values)
+        chosen = result if names == self.cell_feature_names else result[list(map(self.cell_feature_names.index, names))]
+        return np.moveaxis(chosen, 0, 2)
+
+    def _find(self, rows: Table) -> np.ndarray:
+        """Each row's place in the sample, or -1. The first call builds the index, and so must precede any thread's."""
+        return self._places.get_indexer(rows.row_hashes())
 
     def _read(self, rows: Table, places: np.ndarray) -> tuple[Cells, Features]:
         read = [margin.read(column, places >= 0) for margin, column in zip(self._margins, rows.columns, strict=True)]
@@ -112,27 +119,24 @@ class Profile:
         return nearest
 
 
-def draw_rows(table: Table, limit: int) -> np.ndarray:
+def draw_rows(table: AnyTable, limit: int) -> np.ndarray:
     """The numbers of at most `limit` rows that are not empty. Content decides both the choice and the order."""
-    rows = np.flatnonzero(~table.blank_rows())
+    rows = np.argsort(table.row_hashes())
+    rows = rows[~table.blank_rows()[rows]]
+    if len(rows) <= limit:
+        return rows
     hashes = table.row_hashes()[rows]
-    if len(rows) > limit:
-        occurrences = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
-        drawn = np.argpartition(pd.util.hash_array(hashes + occurrences), limit)[:limit]
-        rows, hashes = rows[drawn], hashes[drawn]
-    return rows[np.argsort(hashes)]
+    hashes += (np.arange(len(rows)) - np.searchsorted(hashes, hashes)).view(np.uint64)  # each row's occurrence number
+    return rows[np.sort(np.argpartition(pd.util.hash_array(hashes), limit)[:limit])]
 
 
-def _draw(table: Table) -> tuple[Table, np.ndarray]:
+def _draw(table: AnyTable) -> tuple[Table, np.ndarray]:
     drawn = table.take(draw_rows(table, MAX_ROWS))
     _, first, weights = np.unique(drawn.row_hashes(), return_index=True, return_counts=True)
     return drawn.take(first), weights
 
 
-def _stack(features: Features, cells: Cells) -> np.ndarray:
-    """[features, rows, columns]"""
-    stacked = np.empty((len(features), *cells.code.shape), np.float32)
-    for layer, values in zip(stacked, features.values(), strict=True):
-        layer[:] = values
-    stacked[~np.isfinite(stacked)] = 0
-    return stacked.clip(-30, 30, out=stacked)
+def _tame(values: np.ndarray) -> np.ndarray:
+    values = values.astype(np.float32)
+    values[~np.isfinite(values)] = 0
+    return values.clip(-30, 30, out=values)

@@ -1,6 +1,7 @@
 """Rules between columns that hold or almost hold, and whether a cell keeps them."""
 
 import numpy as np
+import pandas as pd
 
 from .cells import Cells, standardise
 from .margins import N_CLASSES, Features
@@ -27,7 +28,7 @@ class Dependencies:
         self.ranking = np.argsort(-strength, axis=1, kind="stable")
         self.partners = self.ranking[:, np.arange(_N_PARTNERS) % width].T
         self.strengths = np.take_along_axis(strength, self.partners.T, axis=1).T
-        self.keys = [np.sort(self._keys(context, partners), axis=None) for partners in self.partners]
+        self.pairs = [pd.Series(self._keys(context, each).ravel()).value_counts(sort=False) for each in self.partners]
 
     def _keys(self, cells: Cells, partners: np.ndarray) -> np.ndarray:
         codes = cells.code.astype(np.int64) + 1
@@ -35,9 +36,9 @@ class Dependencies:
 
     def features(self, cells: Cells) -> Features:
         features: Features = {}
-        for i, (partners, strength, known) in enumerate(zip(self.partners, self.strengths, self.keys, strict=True)):
+        for i, (partners, strength, known) in enumerate(zip(self.partners, self.strengths, self.pairs, strict=True)):
             keys = self._keys(cells, partners)
-            both = np.searchsorted(known, keys, "right") - np.searchsorted(known, keys, "left") - cells.member
+            both = np.append(known, 0)[known.index.get_indexer(keys.ravel())].reshape(keys.shape) - cells.member
             peers, share = cells.count[:, partners], cells.count / self.n
             features |= {
                 f"partner_{i}_strength": np.broadcast_to(strength, keys.shape),

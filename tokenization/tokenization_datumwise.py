@@ -1,19 +1,24 @@
 """The character tokenizer: a row becomes one `[CLS]<column>:<value>` datum per cell."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import BatchEncoding, TokenizersBackend
 
 from .canonical import canonical_name, canonical_text
-from .columns import choose_columns
+from .choice import choose_columns
 from .profile import Profile
-from .table import Table
+from .table import AnyTable, Table
 
 PAD, CLS = "[PAD]", "[CLS]"
+
+# Each byte's token. In the backend's vocabulary, the visible ones follow the two special tokens, and then the others.
+_BYTE_ORDER = sorted(range(256), key=lambda byte: byte == 32 or not chr(byte).isprintable())
+_BYTE_IDS = 2 + np.argsort(_BYTE_ORDER).astype(np.int16)
 
 
 class DatumwiseTokenizer(TokenizersBackend):
@@ -45,13 +50,13 @@ class DatumwiseTokenizer(TokenizersBackend):
         saved = ("max_name_length", "max_value_length", "cell_features", "column_features")
         super().__init__(**{key: getattr(self, key) for key in saved}, **kwargs)
 
-    def prepare(self, table: Any) -> Table:
+    def prepare(self, table: Any) -> Any:
         """A whole table as it is scored: spellings settled, keys and free text left out, columns in a fixed order."""
-        return choose_columns(Table.of(table))
+        return choose_columns(table if isinstance(table, AnyTable) else Table.of(table))
 
-    def profile(self, table: Any) -> Profile:
+    def profile(self, table: Any, *, prepared: bool = False) -> Profile:
         """The context that a table model needs: statistics of a whole table, without labels."""
-        return Profile(self.prepare(table))
+        return Profile(table if prepared else self.prepare(table))
 
     def __call__(
         self,
@@ -100,51 +105,56 @@ class DatumwiseTokenizer(TokenizersBackend):
             "column_features": np.column_stack([context.column_features[name] for name in self.column_features])[None],
         }
 
-    def _encode(self, names: list[str], values: list[str], *, full_width: bool) -> np.ndarray:
+    def _encode(self, names: np.ndarray, values: np.ndarray, *, full_width: bool) -> np.ndarray:
         """[datums, tokens]"""
-        places = {name: place for place, name in enumerate(dict.fromkeys(names))}
-        name_ids = self._character_ids(places, self.max_name_length)[[places[name] for name in names]]
-        value_ids = self._character_ids(values, self.max_value_length)
-        cls, colon = (np.full((len(names), 1), token) for token in map(self._tokenizer.token_to_id, (CLS, ":")))
-        gapped = np.hstack([cls, name_ids, colon, value_ids])
-        used = gapped != self.pad_token_id
-        width = 2 + self.max_name_length + self.max_value_length if full_width else None
-        return self._left_align(gapped[used], used.sum(1), width)
+        places, distinct = pd.factorize(names)
+        heads = [name.encode()[: self.max_name_length] + b":" for name in distinct]
+        head_ids, head_lengths = self._byte_ids(heads, 1 + self.max_name_length)
+        value_ids, value_lengths = self._byte_ids(list(map(str.encode, values)), self.max_value_length)
+        starts = 1 + head_lengths[places]
+        input_ids = np.full(
+            (len(values), 2 + self.max_name_length + self.max_value_length), self.pad_token_id, np.int16
+        )
+        input_ids[:, 0], input_ids[:, 1 : 1 + head_ids.shape[1]] = self.cls_token_id, head_ids[places]
+        for start in 1 + np.unique(head_lengths):
+            input_ids[starts == start, start : start + self.max_value_length] = value_ids[starts == start]
+        return input_ids[:, : None if full_width else (starts + value_lengths).max(initial=0)].astype(np.int64)
 
-    def _character_ids(self, texts: Iterable[str], limit: int) -> np.ndarray:
-        encodings = self._tokenizer.encode_batch_fast([text[:limit] for text in texts], add_special_tokens=False)
-        ids = [encoding.ids for encoding in encodings]
-        lengths = np.fromiter(map(len, ids), np.int64)
-        return self._left_align(np.fromiter(chain.from_iterable(ids), np.int64), lengths)[:, :limit]
-
-    def _left_align(self, ids: np.ndarray, lengths: np.ndarray, width: int | None = None) -> np.ndarray:
-        width = width or lengths.max(initial=0)
-        padded = np.full((len(lengths), width), self.pad_token_id, np.int64)
-        padded[np.arange(width) < lengths[:, None]] = ids
-        return padded
+    def _byte_ids(self, texts: list[bytes], width: int) -> tuple[np.ndarray, np.ndarray]:
+        """[texts, width], cut or padded, and the lengths."""
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts)).clip(max=width)
+        letters = np.array(texts, f"S{width + 1}")[:, None].view(np.uint8)[:, :width]
+        return np.where(np.arange(width) < lengths[:, None], _BYTE_IDS.take(letters), self.pad_token_id), lengths
 
 
-def _distinct_datums(rows: Any) -> tuple[list[str], list[str], np.ndarray]:
+def _distinct_datums(rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The names and values of the distinct datums, and each cell's place among them, [rows, columns]."""
     if isinstance(rows, str):
         raise TypeError("expected rows of a table, such as a list of dicts or a DataFrame, not a string")
     if not isinstance(rows, Sequence):
         table = Table.of(rows, conventions={})
         sizes = np.array([len(column.values) for column in table.columns], np.int64)
-        names = [column.name for column in table.columns for _ in column.values]
-        values = [value for column in table.columns for value in column.values]
+        names = np.repeat(np.array([column.name for column in table.columns], object), sizes)
+        values = np.concatenate([np.empty(0, object), *(column.values for column in table.columns)])
         return names, values, table.codes + (sizes.cumsum() - sizes)
 
     places: dict[tuple[str, str], int] = {}
+    name_of = cache(canonical_name)
+
+    @cache
+    def place(name: str, value: str | None) -> int:
+        return places.setdefault((name_of(name), canonical_text(value)), len(places))
+
     indices = [
-        [places.setdefault((canonical_name(name), canonical_text(value)), len(places)) for name, value in cells]
+        [place(str(name), None if value is None else str(value)) for name, value in cells]
         for item in rows
         for cells in _cells_by_row(item)
     ]
     index = np.full((len(indices), max(map(len, indices), default=0)), -1)
     for padded, row in zip(index, indices, strict=True):
         padded[: len(row)] = row
-    return [name for name, _ in places], [value for _, value in places], index
+    names, values = np.array(list(places), object).reshape(-1, 2).T
+    return names, values, index
 
 
 def _cells_by_row(item: Any) -> list[Iterable[tuple[Any, Any]]]:

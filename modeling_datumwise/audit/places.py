@@ -4,39 +4,41 @@ Both compare some rows' mean log odds with that of the others. Real sites and pe
 not shrink with their size. A test against pure chance would therefore accuse any large one, and this one allows for it.
 """
 
-import numpy as np
-import pandas as pd
-from scipy.special import logit, stdtr
+from collections.abc import Callable
 
-from datumwise.tables import as_written
-from datumwise.tokenization.table import Column
+import numpy as np
+from scipy.special import logit, stdtr
 
 from .result import Group, Stretch
 
 MIN_ROWS = 10
 _REAL_SPREAD, _FREEDOM = 0.5, 6  # of real groups' differences, in log odds, and the weight of their tails
 _BINS, _MAX_STRETCHES = 200, 5
+_REACH = 1 << 20  # rows by which an end may move from the grid
 
 
-def find_groups(scores: np.ndarray, column: Column, cells: pd.Series, alpha: float) -> list[Group]:
-    """Each value of the column that has enough rows, the most suspect first. `cells` give the values' own spelling."""
-    odds = _log_odds(scores)
-    groups = pd.DataFrame({"odds": odds, "score": scores, "row": np.arange(len(scores))}).groupby(column.codes)
-    tested = groups.agg(n_rows=("odds", "count"), total=("odds", "sum"), score=("score", "mean"), row=("row", "first"))
-    tested = tested[(tested.n_rows >= MIN_ROWS) & (tested.n_rows <= np.isfinite(odds).sum() - MIN_ROWS)]
-    chances = _chance(tested.total.to_numpy(), tested.n_rows.to_numpy(), odds[np.isfinite(odds)])
-    tested = tested.assign(chance=chances, p_value=np.minimum(1, chances * len(tested))).sort_values(
-        "chance", kind="stable"
-    )
+def find_groups(
+    scores: np.ndarray, keys: np.ndarray, spell: Callable[[np.ndarray], list[str]], alpha: float
+) -> list[Group]:
+    """Each key that enough rows have, the most suspect first. `spell` gives the names of some rows' groups."""
+    rows = np.flatnonzero(np.isfinite(scores))
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    starts = np.flatnonzero(np.concatenate([[True], np.diff(keys[rows]) != 0]))
+    sizes = np.diff(starts, append=len(rows))
+    tested = np.flatnonzero((sizes >= MIN_ROWS) & (sizes <= len(rows) - MIN_ROWS))
+    odds, sizes = _log_odds(scores[rows]), sizes[tested]
+    chances = _chance(np.add.reduceat(odds, starts)[tested], sizes, odds)
+    means, names = np.add.reduceat(scores[rows], starts)[tested] / sizes, spell(rows[starts[tested]])
+    p_values = np.minimum(1, chances * len(tested))
     return [
         Group(
-            group=as_written(cells.iloc[row]).strip(),
-            n_rows=int(n_rows),
-            score=round(score, 3),
-            p_value=float(f"{p_value:.3g}"),
-            suspect=bool(p_value <= alpha),
+            group=names[i].strip(),
+            n_rows=int(sizes[i]),
+            score=round(float(means[i]), 3),
+            p_value=float(f"{p_values[i]:.3g}"),
+            suspect=bool(p_values[i] <= alpha),
         )
-        for row, n_rows, score, p_value in tested[["row", "n_rows", "score", "p_value"]].itertuples(index=False)
+        for i in np.argsort(chances, kind="stable")
     ]
 
 
@@ -85,5 +87,5 @@ def _best_stretch(odds: np.ndarray) -> tuple[int, int]:
 
     grid = np.linspace(0, n, min(n, _BINS) + 1).astype(int)
     start, end = best(grid, grid)
-    start, _ = best(np.arange(end), np.array([end]))
-    return best(np.array([start]), np.arange(start, n + 1))
+    start, _ = best(np.arange(max(0, start - _REACH), min(end, start + _REACH)), np.array([end]))
+    return best(np.array([start]), np.arange(max(start, end - _REACH), min(n, end + _REACH) + 1))

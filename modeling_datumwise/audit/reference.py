@@ -10,10 +10,11 @@ from scipy.stats import chi2_contingency, ks_2samp, rankdata
 from datumwise.corpus.fidelity import cross_validate, tree_features
 from datumwise.corpus.folder import copied_rows, stack
 from datumwise.errors import DatumwiseError
-from datumwise.tokenization.columns import IDENTIFIER, choose_columns
+from datumwise.tokenization.choice import IDENTIFIER, Census, reason_to_ignore
+from datumwise.tokenization.column import AnyColumn, Column
 from datumwise.tokenization.margins import Spelling
 from datumwise.tokenization.profile import draw_rows
-from datumwise.tokenization.table import Column, Table
+from datumwise.tokenization.table import AnyTable, Table
 
 from .checks.base import percent, quote
 from .result import Comparison, Difference
@@ -23,7 +24,7 @@ _FOLDS = 5
 _OVERLAP = 2  # folds share training rows, which about doubles the variance that independent test sets would have
 
 
-def compare(table: Table, real: Table, file: str | None, alpha: float) -> Comparison:
+def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> Comparison:
     table, real, ignored = _align(table, real)
     parts = [each.take(draw_rows(each, MAX_ROWS)) for each in (real, table)]
     if min(part.n_rows for part in parts) < MIN_ROWS:
@@ -64,19 +65,19 @@ def compare(table: Table, real: Table, file: str | None, alpha: float) -> Compar
     )
 
 
-def _align(table: Table, real: Table) -> tuple[Table, Table, dict[str, str]]:
+def _align(table: AnyTable, real: AnyTable) -> tuple[AnyTable, AnyTable, dict[str, str]]:
     """The two with the columns that both have and neither uses as a key, and why each other one is left out."""
     own, theirs = (_by_name(each) for each in (table, real))
     ignored = {own[name].label: "not in the reference" for name in own.keys() - theirs.keys()}
     ignored |= {theirs[name].label: "only in the reference" for name in theirs.keys() - own.keys()}
-    reasons = [choose_columns(each).ignored for each in (table, real)]
-    pairs: list[tuple[Column, Column]] = []
+    pairs: list[tuple[AnyColumn, AnyColumn]] = []
     for name in sorted(own.keys() & theirs.keys()):
         pair = own[name], theirs[name]
-        found = [each.get(column.label) for each, column in zip(reasons, pair, strict=True)]
+        censuses = list(map(Census, pair))
+        found = list(map(reason_to_ignore, pair, censuses))
         if found.count("empty") == 1:  # filled in one table alone, which is a difference
             found.remove("empty")
-        if reason := next(filter(None, found), IDENTIFIER if _are_keys(*pair) else None):
+        if reason := next(filter(None, found), IDENTIFIER if _are_keys(censuses) else None):
             ignored[pair[0].label] = reason
         elif len(pairs) == MAX_COLUMNS:
             ignored[pair[0].label] = f"beyond the limit of {MAX_COLUMNS} columns"
@@ -88,9 +89,9 @@ def _align(table: Table, real: Table) -> tuple[Table, Table, dict[str, str]]:
     return replace(table, columns=list(kept)), replace(real, columns=list(matching)), dict(sorted(ignored.items()))
 
 
-def _by_name(table: Table) -> dict[tuple[str, int], Column]:
+def _by_name(table: AnyTable) -> dict[tuple[str, int], AnyColumn]:
     """Columns of one name are matched in their order."""
-    columns: dict[tuple[str, int], Column] = {}
+    columns: dict[tuple[str, int], AnyColumn] = {}
     seen: Counter[str] = Counter()
     for column in table.columns:
         columns[column.name, seen[column.name]] = column
@@ -98,12 +99,10 @@ def _by_name(table: Table) -> dict[tuple[str, int], Column]:
     return columns
 
 
-def _are_keys(own: Column, theirs: Column) -> bool:
+def _are_keys(censuses: list[Census]) -> bool:
     """Whole numbers that never repeat, and that the two tables take from separate ranges."""
-    numbers = [column.numbers[column.codes] for column in (own, theirs)]
-    numbers = [each[~np.isnan(each)] for each in numbers]
-    counted = all(len(each) and len(np.unique(each)) == len(each) and (each % 1 == 0).all() for each in numbers)
-    return counted and max(each.min() for each in numbers) > min(each.max() for each in numbers)
+    ranges = sorted(each.whole_range for each in censuses if each.whole_range and each.n_distinct == each.n_cells)
+    return len(ranges) == 2 and ranges[0][1] < ranges[1][0]
 
 
 def _auc(logits: np.ndarray, labels: np.ndarray, twins: np.ndarray) -> tuple[float, float]:

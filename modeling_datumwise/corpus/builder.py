@@ -13,14 +13,14 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from datumwise.errors import DatumwiseError, one_line
-from datumwise.files import atomic
+from datumwise.files import atomic, file_hash
 from datumwise.generators import FAST_GENERATORS, HABITS, generator_class, make_generator
 from datumwise.tables import read_frame, write_frame
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 
 from . import manifest
 from .fidelity import two_sample_auc
-from .folder import REAL, copied_rows, file_hash, read_corpus_file
+from .folder import REAL, copied_rows, read_corpus_file
 from .manifest import Entry
 from .sources import RealTable, find_tables
 

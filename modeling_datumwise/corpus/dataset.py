@@ -13,7 +13,7 @@ from datasets.fingerprint import generate_random_fingerprint
 from tqdm.auto import tqdm
 
 from datumwise.errors import DatumwiseError
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 from datumwise.tokenization.table import Table
 
 from .folder import REAL, copied_rows, list_corpus, read_corpus_file

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from datumwise.errors import DatumwiseError
+from datumwise.files import file_hash
 from datumwise.tables import read_table
-from datumwise.tokenization.table import Column, Table
+from datumwise.tokenization.column import Column
+from datumwise.tokenization.table import AnyTable, Table
 
 REAL = "real"
 _SUFFIXES = (".csv.gz", ".csv")
@@ -43,11 +45,6 @@ def family(generator: str) -> str:
     return re.sub(r"-\d+$", "", generator)
 
 
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def fingerprint(folder: str | Path) -> dict[str, str | int]:
     """What a checkpoint cites to name the corpus it was trained on."""
     corpus = list_corpus(folder)
@@ -80,6 +77,6 @@ def stack(tables: list[Table]) -> Table:
     return Table(columns, sum(table.n_rows for table in tables))
 
 
-def copied_rows(synthetic: Table, real: Table) -> np.ndarray:
+def copied_rows(synthetic: AnyTable, real: AnyTable) -> np.ndarray:
     """Which synthetic rows equal a real one in every cell."""
     return np.isin(synthetic.row_hashes(), real.row_hashes())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 from datumwise.tokenization.table import Table
 
 from .folder import REAL, copied_rows, family, read_corpus_file, stack

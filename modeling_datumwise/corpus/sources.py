@@ -10,10 +10,11 @@ from types import ModuleType
 import pandas as pd
 
 from datumwise.errors import DatumwiseError
+from datumwise.files import file_hash
 from datumwise.tables import list_tables, read_frame
 from datumwise.tables.formats import unpacked_name
 
-from .folder import REAL, csv_files, file_hash, list_corpus
+from .folder import REAL, csv_files, list_corpus
 from .folds import related_tables
 
 _SKLEARN = ("diabetes", "digits", "iris", "wine")  # not breast_cancer: it must stay unseen

@@ -6,7 +6,8 @@ import numpy as np
 
 from datumwise.errors import DatumwiseError
 from datumwise.tokenization.canonical import number_text
-from datumwise.tokenization.table import Column, Table
+from datumwise.tokenization.column import Column
+from datumwise.tokenization.table import Table
 
 TRACKS = ("raw", "matched", "snapped")
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from datumwise.tokenization.canonical import MISSING, number_text
-from datumwise.tokenization.table import Column, Table
+from datumwise.tokenization.column import Column
+from datumwise.tokenization.table import Table
 
 Rng = np.random.Generator
 

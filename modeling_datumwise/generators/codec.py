@@ -12,8 +12,9 @@ import pandas as pd
 
 from datumwise.corpus.tracks import round_like
 from datumwise.tokenization.canonical import MISSING
-from datumwise.tokenization.columns import FREE_TEXT, KEYS, choose_columns
-from datumwise.tokenization.table import Column, Table
+from datumwise.tokenization.choice import FREE_TEXT, KEYS, choose_columns
+from datumwise.tokenization.column import Column
+from datumwise.tokenization.table import Table
 
 Habit = Literal["unrounded", "rounded", "clipped"]
 MAX_CATEGORIES = 64

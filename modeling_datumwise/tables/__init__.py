@@ -1,12 +1,11 @@
 """Reading and writing users' tables."""
 
 from .formats import list_tables
-from .reading import Input, as_written, read_frame, read_input, read_table
+from .reading import Input, read_frame, read_input, read_table
 from .writing import check_format, write_frame
 
 __all__ = [
     "Input",
-    "as_written",
     "check_format",
     "list_tables",
     "read_frame",

@@ -3,57 +3,71 @@
 import csv
 import io
 from collections import Counter
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from clevercsv import Detector
 from pyarrow import csv as arrow_csv
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, one_line
 from datumwise.tokenization.canonical import MISSING, NUMBER, canonical_text
 from datumwise.tokenization.conventions import BLANK_WORDS
 
-from .limits import check_width
+from .limits import MAX_CELL, check_width
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _TOTALS = ("total", "totals", "grand total", "sum")
+_TOTALS_AS_WRITTEN = pa.array(
+    [case(word) + end for word in _TOTALS for case in (str.lower, str.upper, str.title) for end in ("", ":")]
+)
 _SAMPLE_LINES = 60
-_SAMPLE_CHARACTERS = 1 << 17  # the csv module's limit on one field
+_SAMPLE_CHARACTERS = 1 << 17
 
 
-def parse_delimited(text: str, delimiter: str | None = None) -> pd.DataFrame:
+def parse_delimited(blocks: Iterator[str], delimiter: str | None = None) -> Iterator[pd.DataFrame]:
     """All cells as text. No row is dropped unless it is empty, stands above the header, or gives units or totals."""
-    lines = list(islice(io.StringIO(text[: 64 * _SAMPLE_CHARACTERS], newline=""), _SAMPLE_LINES))
+    text = next(blocks, "")
+    lines = list(islice(io.StringIO(text, newline=""), _SAMPLE_LINES))
     if not text or text.isspace():
         raise DatumwiseError("the file is empty")
     if not delimiter and text[:100].lstrip().startswith(('{"', "[{", "[\n", "{\n", "<?xml", "<!DOCTYPE", "<html")):
         raise DatumwiseError("the file holds JSON, which needs --format json, or markup")
-    lines = [line[:_SAMPLE_CHARACTERS] for line in lines]
     delimiter = delimiter or _find_delimiter(lines)
     names, skipped = _find_header(lines, delimiter)
     check_width(len(names))
-    body = text[sum(map(len, lines[:skipped])) :]
-    if not body or body.isspace():
-        return pd.DataFrame(columns=names)
 
-    cells = _parse_body(body, delimiter, len(names), skipped)
+    def as_frame(cells: pa.Table) -> pd.DataFrame:
+        return cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(names, axis=1)
+
+    body = _parse_body(chain([text[sum(map(len, lines[:skipped])) :]], blocks), delimiter, len(names), skipped)
+    last, with_totals = None, set()  # the columns in which a word such as `Total` is a value
+    for cells in filter(len, map(_without_blank_rows, body)):
+        if last is not None:
+            with_totals |= {key for key in last.column_names if pc.any(pc.is_in(last[key], _TOTALS_AS_WRITTEN)).as_py()}
+            yield as_frame(last)
+        last, alone = cells, last is None and len(cells) == 1
+    if last is None:
+        yield pd.DataFrame(columns=names)
+    else:
+        yield as_frame(last[: len(last) - (not alone and _ends_in_totals(last, with_totals))])
+
+
+def _without_blank_rows(cells: pa.Table) -> pa.Table:
     blank = np.ones(len(cells), bool)
     for column in cells.columns:
         if blank.any():
             blank &= pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
-    cells = cells.filter(~blank) if blank.any() else cells
-    cells = cells[: len(cells) - _ends_in_totals(cells)]
-    return cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(names, axis=1)
+    return cells.filter(~blank) if blank.any() else cells
 
 
-def _ends_in_totals(cells: pa.Table) -> bool:
+def _ends_in_totals(cells: pa.Table, with_totals: set[str]) -> bool:
     """Whether the last row holds only numbers and a word such as `Total`, which is no value of its column."""
-    last = {key: canonical_text(cells[key][-1].as_py()) for key in cells.column_names if len(cells) > 1}
+    last = {key: canonical_text(cells[key][-1].as_py()) for key in cells.column_names}
     words = [key for key, text in last.items() if text != MISSING and not NUMBER.fullmatch(text)]
-    if len(words) != 1 or last[words[0]].rstrip(":") not in _TOTALS:
+    if len(words) != 1 or last[words[0]].rstrip(":") not in _TOTALS or words[0] in with_totals:
         return False
     return pc.index(cells[words[0]], cells[words[0]][-1]).as_py() == len(cells) - 1
 
@@ -65,6 +79,8 @@ def _find_delimiter(lines: list[str]) -> str:
     filled = [line for line in lines if line.strip()]
     candidates = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in filled) > len(filled)]
     if len(candidates) > 1:
+        from clevercsv import Detector
+
         dialect = Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS], delimiters=candidates)
         if dialect is None or not dialect.delimiter:
             raise DatumwiseError(f"cannot tell which of {candidates} separates the columns")
@@ -76,6 +92,7 @@ def _find_delimiter(lines: list[str]) -> str:
 
 def _find_header(lines: list[str], delimiter: str) -> tuple[list[str], int]:
     """The column names, and the number of lines before the first row of data."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     reader = csv.reader(lines, delimiter=delimiter)
     try:
         records = [(fields, reader.line_num) for fields in reader if any(map(str.strip, fields))]
@@ -123,32 +140,39 @@ def _is_data(numeric: list[str]) -> bool:
     return not (len(steps) and ((steps == 1).all() or (len(steps) > 3 and ((steps > 0).all() or (steps < 0).all()))))
 
 
-def _parse_body(body: str, delimiter: str, width: int, skipped: int) -> pa.Table:
-    ragged = []
+def _parse_body(blocks: Iterator[str], delimiter: str, width: int, rows_before: int) -> Iterator[pa.Table]:
+    """A block may end inside a quoted cell. So each gets a mark that closes any quote and makes its row too long: the
+    parser then hands over what there is of an unfinished row, which goes before the next block."""
+    mark, keys = '\0"' + delimiter * width, list(map(str, range(width)))
+    ragged: list[arrow_csv.InvalidRow] = []
 
     def on_ragged(row: arrow_csv.InvalidRow) -> str:
-        if not row.text.replace(delimiter, "").strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
+        if row.text.replace(delimiter, "").strip():
+            ragged.append(row)
+        return "error" if ragged and not ragged[0].text.endswith(mark) else "skip"
 
-    keys = list(map(str, range(width)))
-    content = body.encode()
-    try:
-        cells = arrow_csv.read_csv(
-            pa.py_buffer(content),
-            arrow_csv.ReadOptions(column_names=keys, block_size=min(len(content) + 1, 1 << 26), use_threads=False),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise DatumwiseError("a quote is never closed, or one row is longer than 64 MB") from error
-        row = ragged[0]
-        raise DatumwiseError(
-            f"row {row.number + skipped} has {row.actual_columns} fields where the header has {width}: "
-            f"the file is ragged or cut off at {row.text[:40]!r}"
-        ) from error
-    if len(cells) and "\n" in cells[keys[-1]][-1].as_py() and not body.rstrip().endswith('"'):
-        raise DatumwiseError(f"a quote opened in data row {len(cells)} is never closed")
-    return cells
+    unfinished = ""
+    for block in blocks:
+        content = "".join([unfinished, block, "" if block.endswith(("\n", "\r")) else "\n", mark]).encode()
+        ragged.clear()
+        try:
+            cells = arrow_csv.read_csv(
+                pa.py_buffer(content),
+                arrow_csv.ReadOptions(column_names=keys, block_size=len(content) + 1, use_threads=False),
+                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            )
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise DatumwiseError(f"the file is not a table: {one_line(error)[:200]}") from error
+            row = ragged[0]
+            raise DatumwiseError(
+                f"row {rows_before + row.number} has {row.actual_columns} fields where the header has {width}: "
+                f"the file is ragged or cut off at {row.text[:40]!r}"
+            ) from error
+        unfinished, rows_before = ragged[0].text.removesuffix(mark), rows_before + ragged[0].number - 1
+        if len(unfinished) > MAX_CELL:
+            break
+        yield cells
+    if unfinished:
+        raise DatumwiseError(f"a quote opened in row {rows_before + 1} is never closed: the file is damaged or cut off")

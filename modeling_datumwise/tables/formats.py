@@ -1,5 +1,6 @@
 """Which files hold tables, going by their names."""
 
+import re
 from pathlib import Path
 
 from datumwise.errors import DatumwiseError
@@ -11,7 +12,12 @@ FORMATS = {
     "parquet": (".parquet", ".pq"),
     "json": (".jsonl", ".ndjson", ".json"),
 }
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".xz": "xz", ".zip": "zip"}
+DATASET = "dataset"  # a folder of Parquet files that make one table
+COMPRESSIONS = (".gz", ".bz2", ".zst", ".xz", ".zip")
+
+_DATASET_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
+# As Spark, Arrow and Dask, pandas, DuckDB and Hugging Face name the files of one table.
+_PART_NAME = re.compile(r"(part)[-._]\d.*|()[0-9a-f]{32}-\d+|(data)_\d+|(.*)-\d{5}-of-\d{5}.*")
 
 
 def find_format(path: Path) -> str | None:
@@ -24,14 +30,42 @@ def unpacked_name(path: Path) -> Path:
 
 
 def list_tables(folder: Path, *, nested: bool = True) -> list[Path]:
-    """The table files in a folder, without hidden ones and Excel's lock files."""
-    paths = [
-        path
-        for path in sorted(folder.glob("**/*" if nested else "*"))
-        if (find_format(path) or path.suffix.lower() == ".zip")
-        and path.is_file()
-        and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    ]
-    if not paths:
-        raise DatumwiseError(f"the folder {folder} holds no CSV, Excel, Parquet or JSON file")
+    """The table files and datasets in a folder, without hidden ones and Excel's lock files."""
+    if paths := _tables(folder, nested):
+        return paths
+    raise DatumwiseError(f"the folder {folder} holds no CSV, Excel, Parquet or JSON file")
+
+
+def _tables(folder: Path, nested: bool) -> list[Path]:
+    paths = []
+    for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$"))):
+        if path.is_file():
+            paths += [path] * bool(find_format(path) or path.suffix.lower() == ".zip")
+        elif nested and path.is_dir() and not path.is_symlink():
+            paths += [path] if dataset_files(path) else _tables(path, nested)
     return paths
+
+
+def dataset_files(folder: Path, format: str | None = None) -> list[Path]:
+    """The Parquet files that make a folder one table, or none if it is no such folder."""
+    if not folder.is_dir():
+        return []
+    inner = sorted((path.relative_to(folder) for path in folder.glob("**/*") if path.is_file()), key=Path.as_posix)
+    tables = [path for path in inner if find_format(path) and not any(part[0] in "._" for part in path.parts)]
+    files = [path for path in tables if path.suffix.lower() in FORMATS["parquet"]]
+    if format == DATASET and not files:
+        raise DatumwiseError("the folder holds no Parquet file")
+    names = [_PART_NAME.fullmatch(path.stem) for path in files]
+    nested = [part for path in files for part in path.parts[:-1]]
+    declared = (
+        format == DATASET or find_format(folder) == "parquet" or any(str(path) in _DATASET_MARKS for path in inner)
+    )
+    evident = (
+        files == tables
+        and all("=" in part for part in nested)
+        and (
+            all(len(path.parts) > 1 for path in files)
+            or (all(names) and len({each and each.groups() for each in names}) == 1)
+        )
+    )
+    return [folder / path for path in files] if declared or evident else []

@@ -12,7 +12,8 @@ def check_width(n_columns: int) -> None:
         raise DatumwiseError(f"the table has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}")
 
 
-def check_cells(table: Table) -> None:
+def check_cells(table: Table) -> Table:
     for column in table.columns:
         if (longest := max(map(len, column.values))) > MAX_CELL:
             raise DatumwiseError(f"a cell of {column.label} has {longest:,} characters; the limit is {MAX_CELL:,}")
+    return table

@@ -1,39 +1,41 @@
-"""Formats that name their own columns and types: Parquet and JSON."""
+"""JSON, with an object for each row."""
 
 import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
-from pyarrow import parquet
 
-from datumwise.errors import DatumwiseError, one_line
+from datumwise.errors import DatumwiseError
 
 from .limits import check_width
 
-
-def parse_parquet(content: bytes) -> pd.DataFrame:
-    """A stored index is a column like any other, as it would be in a CSV file."""
-    try:
-        file = parquet.ParquetFile(pa.BufferReader(content))
-        check_width(len(file.schema_arrow))
-        return file.read().to_pandas(ignore_metadata=True)
-    except (OSError, pa.ArrowException) as error:
-        raise DatumwiseError(f"the file is not Parquet, or is cut off: {one_line(error)}") from error
+_BATCH_ROWS = 8192
 
 
-def parse_json(text: str) -> pd.DataFrame:
-    """An object on each line, or one array of objects. The keys of a nested object become columns such as `a.b`."""
-    if text.lstrip().startswith("["):
-        records = dict(enumerate(_load(text, 0), start=1))
-    else:
-        lines = enumerate(text.split("\n"))  # not `splitlines`, which also splits at characters that a string may hold
-        records = {before + 1: _load(line, before) for before, line in lines if line.strip()}
-    if strange := next((number for number, record in records.items() if not isinstance(record, dict)), None):
-        raise DatumwiseError(f"record {strange} is not a JSON object")
-    rows = list(map(_flatten, records.values()))
-    check_width(len(set().union(*rows)))
-    return pd.DataFrame(rows, dtype=object)
+def parse_json(blocks: Iterator[str]) -> Iterator[pd.DataFrame]:
+    """An object on each line, or one array of objects. The keys of a nested object become columns such as `a.b`.
+
+    Each frame has the columns of those before it, and then its new ones.
+    """
+    first = next(blocks, "")
+    blocks = chain([first], blocks)
+    records = enumerate(_load("".join(blocks), 0), start=1) if first.lstrip().startswith("[") else _by_line(blocks)
+    names: dict[str, None] = {}
+    while batch := dict(islice(records, _BATCH_ROWS)):
+        if strange := next((number for number, record in batch.items() if not isinstance(record, dict)), None):
+            raise DatumwiseError(f"record {strange} is not a JSON object")
+        rows = list(map(_flatten, batch.values()))
+        names |= dict.fromkeys(chain.from_iterable(rows))
+        check_width(len(names))
+        yield pd.DataFrame(rows, columns=list(names), dtype=object)
+
+
+def _by_line(blocks: Iterable[str]) -> Iterator[tuple[int, Any]]:
+    # Not `splitlines`, which also splits at characters that a string may hold.
+    lines = (line for block in blocks for line in block.removesuffix("\n").split("\n"))
+    return ((before + 1, _load(line, before)) for before, line in enumerate(lines) if line.strip())
 
 
 def _load(text: str, lines_before: int) -> Any:
@@ -49,6 +51,8 @@ def _load(text: str, lines_before: int) -> Any:
 
 
 def _flatten(record: dict[str, Any]) -> dict[str, Any]:
+    if dict not in map(type, record.values()):
+        return record
     flat = {}
     for key, value in record.items():
         if isinstance(value, dict):

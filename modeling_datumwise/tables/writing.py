@@ -1,11 +1,13 @@
 """Writing tables as CSV or Parquet."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
 
 from datumwise.errors import DatumwiseError
 from datumwise.files import atomic
@@ -21,20 +23,25 @@ def check_format(path: Path) -> str:
     return suffix
 
 
-def write_frame(frame: pd.DataFrame, path: Path) -> None:
-    """Write atomically, in the format that the name ends in. In a CSV file, text that a spreadsheet would run as a
-    formula gets a leading apostrophe."""
-    suffix = check_format(path)
-    if suffix == ".parquet" and frame.columns.has_duplicates:
+def write_frame(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    """Write a table, or its parts, atomically, in the format that the name ends in. In a CSV file, text that a
+    spreadsheet would run as a formula gets a leading apostrophe."""
+    suffix, frames = check_format(path), iter([table] if isinstance(table, pd.DataFrame) else table)
+    first = next(frames)
+    if suffix == ".parquet" and first.columns.has_duplicates:
         raise DatumwiseError(f"cannot write {path}: Parquet allows no repeated column names")
     try:
         with atomic(path) as partial:
             if suffix == ".parquet":
-                frame.to_parquet(partial, index=False)
-            else:
+                with parquet.ParquetWriter(partial, pa.Schema.from_pandas(first, preserve_index=False)) as writer:
+                    for frame in chain([first], frames):
+                        writer.write_table(pa.Table.from_pandas(frame, writer.schema, preserve_index=False))
+                return
+            for frame in chain([first], frames):
                 # Only the characters that end a line make the writer quote a cell.
                 ending = "\r\n" if any("\r" in text for text in _texts(frame)) else "\n"
-                _defuse(frame).to_csv(partial, index=False, lineterminator=ending, compression=_FORMATS[suffix])
+                options = {"lineterminator": ending, "compression": _FORMATS[suffix], "header": frame is first}
+                _defuse(frame).to_csv(partial, mode="a", index=False, **options)
     except OSError as error:
         raise DatumwiseError(f"cannot write {path}: {error.strerror or error}") from error
 

@@ -16,7 +16,7 @@ from datumwise.corpus.folder import REAL, copied_rows, family, read_corpus_file,
 from datumwise.corpus.tracks import disguise
 from datumwise.corpus.variations import VARIATIONS, vary
 from datumwise.errors import DatumwiseError
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 from datumwise.tokenization.table import Table
 
 _FIELDS = ["table", "size", "variation", "generator", "share", "p_value", "flagged", "overstated", "auc"]

@@ -19,9 +19,8 @@ from safetensors.numpy import save_file
 from tqdm.auto import tqdm
 
 from datumwise.audit.verdict import why_inconclusive
-from datumwise.corpus.folder import file_hash
 from datumwise.corpus.mixtures import Mixer, Mixture
-from datumwise.files import atomic
+from datumwise.files import atomic, file_hash
 from datumwise.tokenization.profile import Profile
 from datumwise.tokenization.table import Table
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer

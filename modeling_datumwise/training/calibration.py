@@ -13,7 +13,7 @@ from datumwise.corpus.folds import shuffled, table_sources
 from datumwise.errors import DatumwiseError
 from datumwise.modeling_datumwise import DatumwiseForTableClassification
 from datumwise.scoring import score_table
-from datumwise.tokenization.columns import choose_columns
+from datumwise.tokenization.choice import choose_columns
 from datumwise.tokenization.profile import Profile
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from datasets import Dataset, DatasetDict
+from transformers import Trainer
 
 from datumwise.corpus.dataset import load_corpus, split_corpus, table_names
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
@@ -16,10 +17,13 @@ from datumwise.tokenization.canonical import NUMBER, number_text, significant_di
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
 from .metrics import row_metrics
+from .pruning import prune_idle_units
 from .recipe import Recipe
 from .task import Batches, Collator, Task, make_config, starting_model
 
 Record = Mapping[str, Any]
+
+_PRUNING_BATCHES = 300
 
 
 class RowTask(Task):
@@ -47,6 +51,10 @@ class RowTask(Task):
 
     def make_model(self) -> torch.nn.Module:
         return self.start or DatumwiseForSequenceClassification(make_config(self.recipe, len(self.tables["train"])))
+
+    def finish(self, trainer: Trainer) -> None:
+        model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False).eval()
+        prune_idle_units(model, (self.batches[number] for number in range(min(_PRUNING_BATCHES, len(self.batches)))))
 
 
 class RowCollator:

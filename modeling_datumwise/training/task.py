@@ -43,7 +43,8 @@ class Task(ABC):
     @abstractmethod
     def make_model(self) -> torch.nn.Module: ...
 
-    def finish(self, trainer: Trainer) -> None:  # noqa: B027
+    @abstractmethod
+    def finish(self, trainer: Trainer) -> None:
         """Whatever the best model needs before it is saved."""
 
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from datumwise.tokenization.canonical import MISSING
+from datumwise.tokenization.column import Column
 from datumwise.tokenization.profile import Profile
-from datumwise.tokenization.table import Column
 
 
 class Bar(NamedTuple):

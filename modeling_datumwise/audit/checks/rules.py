@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from datumwise.tokenization.table import Column
+from datumwise.tokenization.column import Column
 
 from .base import Bar, Finding, Subject, name_of, percent, quote
 

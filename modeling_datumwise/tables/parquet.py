@@ -1,0 +1,49 @@
+"""Parquet files, and folders of them that make one table."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from datumwise.errors import DatumwiseError, one_line
+
+from .limits import check_width
+
+_BATCH_CELLS, _BUFFER_BYTES = 1 << 18, 1 << 24
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parse_parquet(stream: IO[bytes] | Path) -> Iterator[pd.DataFrame]:
+    """A stored index is a column like any other, as it would be in a CSV file."""
+    try:
+        width = max(1, len(parquet.read_schema(stream)))
+        check_width(width)
+        with parquet.ParquetFile(stream, pre_buffer=False, buffer_size=_BUFFER_BYTES // width) as file:
+            yield pd.DataFrame(columns=file.schema_arrow.names)
+            for batch in file.iter_batches(max(64, _BATCH_CELLS // width), use_threads=False):
+                yield batch.to_pandas(ignore_metadata=True)
+    except (OSError, pa.ArrowException) as error:
+        raise DatumwiseError(f"the file is not Parquet, or is cut off: {one_line(error)}") from error
+
+
+def parse_dataset(folder: Path, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
+    """The files one after the other. A folder named `key=value` gives its rows that cell."""
+    names = None
+    for file in files:
+        inner = file.relative_to(folder)
+        pairs = [map(unquote, part.split("=", 1)) for part in inner.parts[:-1] if "=" in part]
+        keys = {key: None if value == _NO_VALUE else value for key, value in pairs}
+        try:
+            for frame in parse_parquet(file):
+                for key in [key for key in keys if key not in frame]:
+                    frame[key] = keys[key]
+                names = frame.columns if names is None else names
+                if odd := names.symmetric_difference(frame.columns).tolist():
+                    raise DatumwiseError(f"the dataset's files differ in the column {odd[0]}")
+                yield frame if names.equals(frame.columns) else frame[names]
+        except DatumwiseError as error:
+            raise DatumwiseError(f"{inner}: {error}") from error
