@@ -10,6 +10,8 @@ from pathlib import Path
 
 from datumwise.errors import DatumwiseError
 
+_PARTIAL = ".partial-"
+
 
 def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse an output file before any work is spent on it."""
@@ -21,11 +23,19 @@ def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
         raise DatumwiseError(f"cannot write {output}: it is also an input")
 
 
+def check_folder(output: Path, mark: str) -> None:
+    """Refuse an output folder unless it is new, empty, or has the file `mark`, which an earlier run left there."""
+    if not output.exists() or (output / mark).exists():
+        return
+    if not output.is_dir() or any(not path.name.startswith(_PARTIAL) for path in output.iterdir()):
+        raise DatumwiseError(f"cannot write {output}: it is neither an empty folder nor an output of this command")
+
+
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path with the target's name. The file or folder made there becomes the target on success."""
     target = target.resolve()
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+    scratch = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=target.parent))
     try:
         yield scratch / target.name
         (scratch / target.name).replace(target)

@@ -116,9 +116,12 @@ def _parser() -> argparse.ArgumentParser:
     benchmark.add_argument("--budget", metavar="NAME_OR_FILE", help="cpu (the default), paper or a YAML file")
     benchmark.add_argument("--set", action="append", dest="overrides", metavar="KEY=VALUE", help="a key of the budget")
 
-    speed = commands.add_parser("speed", help="time the tuned path against a plain build of the same model")
+    speed = commands.add_parser("speed", help="time every interface against a plain build of the paper's model")
     speed.set_defaults(run=_speed)
     speed.add_argument("files", nargs="+", metavar="FILE")
+    speed.add_argument("--rows", nargs="+", type=int, default=[], metavar="N", help="cut or grow each table to these")
+    parts = ["command", "detect", "pipeline", "model", "report", "corpus", "training", "bart"]
+    speed.add_argument("--parts", nargs="+", choices=parts, default=parts, help="what to time (default: all)")
     speed.add_argument("--no-bf16", dest="bf16", action="store_false", default=None, help="compute in fp32")
     return parser
 
@@ -202,9 +205,9 @@ def _benchmark(args: argparse.Namespace) -> int:
 
 
 def _speed(args: argparse.Namespace) -> int:
-    from datumwise.baselines.speed import report_speed
+    from datumwise.benchmark.speed import report_speed
 
-    report_speed(args.files, bf16=args.bf16)
+    report_speed(args.files, rows=args.rows, parts=args.parts, bf16=args.bf16)
     return 0
 
 

@@ -1,4 +1,9 @@
 import gc
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -66,6 +71,16 @@ def orders(n_rows=1000, seed=0):
             "tip": 5 * rng.poisson(items * 0.8),
         }
     )
+
+
+def launch(*arguments):
+    """`accelerate launch` with two processes on this machine."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}".split()
+    command = [Path(sys.executable).with_name("accelerate"), "launch", *options, *arguments]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
 
 
 def make_model(**overrides):

@@ -121,9 +121,3 @@ def test_help_imports_neither_torch_nor_transformers():
     assert "detect" in done.stdout
     assert "torch" not in done.stderr
     assert "transformers" not in done.stderr
-
-
-def test_the_speed_benchmark_reports_each_table(capsys, tmp_path, frame):
-    frame.head(8).to_csv(tmp_path / "t.csv", index=False)
-    assert main(["speed", str(tmp_path / "t.csv")]) == 0
-    assert f"| {tmp_path / 't.csv'} | 8 |" in capsys.readouterr().out

@@ -36,7 +36,7 @@ def test_defaults_are_the_papers():
 def test_the_tuned_path_matches_the_plain_build(tokenizer, packed, layers):
     model = make_model(num_datum_layers=layers, num_row_layers=layers)
     with torch.no_grad():
-        expected = PlainDatumwise(model)(**tokenizer(mixed_rows(), return_tensors="pt"))
+        expected = PlainDatumwise(model)(**tokenizer(mixed_rows(), return_tensors="pt")).logits
     assert expected.std() > 0.01
     torch.testing.assert_close(logits(model, tokenizer, mixed_rows(), packed=packed), expected, atol=1e-5, rtol=0)
     with torch.autocast("cpu", torch.bfloat16):
@@ -51,7 +51,7 @@ def test_the_tuned_path_has_the_plain_builds_gradients(model, tokenizer):
         model(**inputs).logits.mean(), [embeddings, model.datumwise.row_encoder.layers[-1].qkv.weight]
     )
     theirs = torch.autograd.grad(
-        plain(**inputs).mean(), [embeddings, plain.row_encoder.layers[-1].self_attn.in_proj_weight]
+        plain(**inputs).logits.mean(), [embeddings, plain.row_encoder.layers[-1].self_attn.in_proj_weight]
     )
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-3)
 

@@ -1,13 +1,10 @@
 import json
-import os
-import socket
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
-from conftest import TINY, people
+from conftest import TINY, launch, people
 from safetensors.torch import load_file
 from transformers import TrainerCallback
 
@@ -107,32 +104,19 @@ def test_mixed_precision(overrides):
     assert train(load_recipe(QUICK, [*overrides, "trainer.bf16=true", "epochs=1"]))["precision"] == "bf16"
 
 
-def test_two_processes_train_as_one_with_twice_the_batches(tmp_path, overrides):
+def test_two_processes_train_as_one_with_twice_the_batches(request, tmp_path, overrides):
     overrides = [*overrides, "epochs=1", "trainer.use_cpu=true", "trainer.bf16=false", "adaptation.schedule=cosine"]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    launch = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}".split()
-    command = [
-        Path(sys.executable).with_name("accelerate"),
-        "launch",
-        *launch,
-        ROOT / "scripts/train.py",
-        QUICK,
-        *overrides,
-    ]
-    loopback = "lo0" if sys.platform == "darwin" else "lo"
-    done = subprocess.run(
-        command, env=os.environ | {"GLOO_SOCKET_IFNAME": loopback}, capture_output=True, text=True, timeout=200
-    )
+    done = launch(ROOT / "scripts/train.py", QUICK, *overrides)
     assert done.returncode == 0, done.stderr
     record = json.loads((tmp_path / "run/final/training.json").read_text())
     assert record["processes"] == 2
 
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)  # as in each of the two: sums in another order round differently, and training drifts
     alone = train(
         load_recipe(QUICK, [*overrides, "trainer.gradient_accumulation_steps=2", f"output={tmp_path / 'alone'}"])
     )
     for figure in "auc", "accuracy":  # the loss is a mean over batches, which two processes fill up differently
-        assert record["test"][figure] == pytest.approx(alone["test"][figure], abs=5e-3)
-    name = "datumwise.character_embeddings.weight"
-    together, expected = (load_file(tmp_path / run / "final/model.safetensors")[name] for run in ("run", "alone"))
-    torch.testing.assert_close(together, expected, atol=1e-3, rtol=0)
+        assert record["test"][figure] == pytest.approx(alone["test"][figure], abs=1e-3)
+    together, expected = (load_file(tmp_path / run / "checkpoint-5/model.safetensors") for run in ("run", "alone"))
+    torch.testing.assert_close(together, expected, atol=1e-6, rtol=0)

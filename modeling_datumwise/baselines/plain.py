@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from datumwise.encoder import DatumwiseEncoder
+from datumwise.heads import DatumwiseClassifierOutput, classify
 from datumwise.modeling_datumwise import DatumwiseForSequenceClassification
 
 _STOCK_PREFIXES = {
@@ -40,8 +41,10 @@ class PlainDatumwise(nn.Module):
             theirs.load_state_dict(renamed)
         return stock
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        """[rows, columns, tokens] -> logits [rows, 1]"""
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, labels: Tensor | None = None
+    ) -> DatumwiseClassifierOutput:
+        """The first two are [rows, columns, tokens]."""
         base = self.model.datumwise
         rows, columns, tokens = input_ids.shape
         padding = attention_mask == 0
@@ -50,4 +53,5 @@ class PlainDatumwise(nn.Module):
         datums = self.datum_encoder(states.flatten(0, 1), src_key_padding_mask=token_padding.flatten(0, 1))[:, 0]
         states = torch.cat([base.target_embedding.weight.expand(rows, 1, -1), datums.unflatten(0, (rows, columns))], 1)
         cell_padding = nn.functional.pad(padding[:, :, 0], (1, 0))
-        return self.model.classifier(self.row_encoder(states, src_key_padding_mask=cell_padding)[:, 0])
+        encoded = self.row_encoder(states, src_key_padding_mask=cell_padding)[:, 0]
+        return classify(encoded, self.model.classifier(encoded), labels, None, None, 0)

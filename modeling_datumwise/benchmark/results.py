@@ -34,9 +34,9 @@ def write_results(output: Path) -> str:
     for protocol, track in dict.fromkeys((entry.protocol, entry.track) for entry in entries):
         own = [entry for entry in entries if (entry.protocol, entry.track) == (protocol, track)]
         draw_plots(own, output / "plots" / f"{protocol}-{track}")
-        sections += [f"## {protocol}, {track}", _markdown(list(map(_line, own)))]
+        sections += [f"## {protocol}, {track}", markdown(list(map(_line, own)))]
     if claims:
-        sections += ["## The paper's claims", _markdown(list(map(_claim_line, claims)))]
+        sections += ["## The paper's claims", markdown(list(map(_claim_line, claims)))]
     text = "\n\n".join(sections) + "\n"
     with atomic(output / "results.md") as partial:
         partial.write_text(text, encoding="utf-8")
@@ -87,6 +87,6 @@ def _claim_line(claim: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _markdown(lines: list[dict[str, str]]) -> str:
+def markdown(lines: list[dict[str, str]]) -> str:
     rows = [list(lines[0]), ["---"] * len(lines[0]), *(line.values() for line in lines)]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -15,7 +15,7 @@ from datumwise.corpus.folder import fingerprint, list_corpus
 from datumwise.corpus.folds import N_FOLDS
 from datumwise.corpus.tracks import TRACKS
 from datumwise.errors import DatumwiseError
-from datumwise.files import write_json
+from datumwise.files import check_folder, write_json
 from datumwise.tables import write_frame
 from datumwise.training.fitting import training_arguments
 from datumwise.training.recipe import Recipe
@@ -127,12 +127,11 @@ def _recipe(run: Run, budget: Budget, corpus: Path, output: Path) -> Recipe:
 
 def _claim(output: Path, settings: dict[str, Any]) -> None:
     """Results are comparable only on one corpus and one choice of rows."""
+    check_folder(output, _CLAIM)
     if (output / _CLAIM).exists():
         known = json.loads((output / _CLAIM).read_text(encoding="utf-8"))
         if changed := [key for key in settings if known.get(key) != settings[key]]:
             raise DatumwiseError(f"{output} holds a benchmark that differs in its {changed[0]}: set a new output")
-    elif output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise DatumwiseError(f"{output} is not an empty folder: set a new output")
     else:
         output.mkdir(parents=True, exist_ok=True)
         write_json(output / _CLAIM, settings)

@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from datumwise.errors import DatumwiseError, one_line
-from datumwise.files import atomic, file_hash
+from datumwise.files import atomic, check_folder, file_hash
 from datumwise.generators import FAST_GENERATORS, HABITS, generator_class, make_generator
 from datumwise.tables import read_frame, write_frame
 from datumwise.tokenization.choice import choose_columns
@@ -74,8 +74,7 @@ def build_corpus(
     if not found:
         raise DatumwiseError(f"no table of {source} matches {' '.join(tables)}")
     output = Path(output).expanduser()
-    if output.exists() and not (output / manifest.NAME).exists() and (not output.is_dir() or any(output.iterdir())):
-        raise DatumwiseError(f"{output} is neither empty nor a corpus that this command built")
+    check_folder(output, manifest.NAME)
     if Path(source).is_dir() and output.exists() and output.samefile(source):
         raise DatumwiseError(f"cannot write {output}: it is also the source")
 

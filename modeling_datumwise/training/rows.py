@@ -41,7 +41,7 @@ class RowTask(Task):
             parts = split_corpus(corpus, options.fold, siblings=options.siblings, validation_share=share)
         self.tables = {part: table_names(rows) for part, rows in parts.items()}
         self.start, self.tokenizer = starting_model(recipe) or (None, DatumwiseTokenizer())
-        self.collator = RowCollator(inputs or partial(_tokens, self.tokenizer))
+        self.collator = RowCollator(inputs or partial(tokenize, self.tokenizer))
         self.batches, self.n_rows = RowBatches(parts["train"], self.collator, recipe), len(parts["train"])
         self.validation, self.test = parts["validation"], parts.get("test")
         if options.validation_rows and options.validation_rows < len(self.validation):
@@ -49,7 +49,7 @@ class RowTask(Task):
             spaced = np.linspace(0, len(self.validation) - 1, options.validation_rows, dtype=int)
             self.validation = self.validation.select(spaced)
 
-    def make_model(self) -> torch.nn.Module:
+    def make_model(self) -> Any:
         return self.start or DatumwiseForSequenceClassification(make_config(self.recipe, len(self.tables["train"])))
 
     def finish(self, trainer: Trainer) -> None:
@@ -67,9 +67,9 @@ class RowCollator:
         return {**self.inputs(records), "labels": torch.tensor([record["label"] for record in records])}
 
 
-def _tokens(tokenizer: DatumwiseTokenizer, records: Sequence[Record]) -> Any:
+def tokenize(tokenizer: DatumwiseTokenizer, records: Sequence[Record], *, packed: bool = True) -> Any:
     rows = [list(zip(record["names"], record["values"], strict=True)) for record in records]
-    return tokenizer(rows, packed=True, return_tensors="pt")
+    return tokenizer(rows, packed=packed, return_tensors="pt")
 
 
 class RowBatches(Batches):

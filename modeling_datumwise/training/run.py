@@ -12,7 +12,7 @@ from transformers.trainer_utils import sort_checkpoints
 from datumwise.checkpoints import save_checkpoint
 from datumwise.corpus.folder import fingerprint
 from datumwise.errors import DatumwiseError
-from datumwise.files import write_json
+from datumwise.files import check_folder, write_json
 
 from .fitting import figures, fit, training_arguments
 from .recipe import Recipe
@@ -74,11 +74,10 @@ def portable(recipe: Recipe) -> dict[str, Any]:
 def _claim(output: Path, record: dict[str, Any]) -> None:
     """Make sure that whatever the folder holds comes from this very run."""
     claim = output / "run.json"
+    check_folder(output, claim.name)
     if claim.exists() and (sort_checkpoints(str(output)) or (output / "final").exists()):
         if json.loads(claim.read_text(encoding="utf-8")) != record:
             raise DatumwiseError(f"{output} holds a run with another recipe, corpus or process count: set a new output")
-    elif not claim.exists() and output.exists() and any(output.iterdir()):
-        raise DatumwiseError(f"{output} is not empty: set a new output")
     else:
         output.mkdir(parents=True, exist_ok=True)
         write_json(claim, record)
