@@ -55,16 +55,30 @@ class DatumwiseLayer(nn.Module):
         self.mlp_input = nn.Linear(width, config.intermediate_size)
         self.mlp_output = nn.Linear(config.intermediate_size, width)
 
+    def live_attention(self) -> tuple[int, Tensor]:
+        """The number of heads that reach the output, and a mask [width] of the dimensions that any of them uses."""
+        read = self.attention_output.weight.any(0).view(self.heads, -1)
+        read[0, 0] |= ~read.any()
+        heads = read.any(1)
+        dimensions = (read | self.qkv.weight.chunk(3)[1].any(1).view_as(read))[heads].any(0)
+        return int(heads.sum()), (heads[:, None] & dimensions).flatten()
+
 
 class _Step:
-    """A layer's arithmetic, on states like `like`. Without gradients, it skips the units that were pruned."""
+    """A layer's arithmetic, on states like `like`. Without gradients, it skips what pruning has set to 0."""
 
     def __init__(self, layer: DatumwiseLayer, like: Tensor) -> None:
         self.layer, self.heads = layer, layer.heads
         self.scale = (like.shape[1] // self.heads) ** -0.5
-        units = slice(None) if torch.is_grad_enabled() else layer.mlp_output.weight.any(0)
-        self.qkv = Affine(layer.qkv.weight, layer.qkv.bias, like)
-        self.attention_output = Affine(layer.attention_output.weight, layer.attention_output.bias, like)
+        projected: Any
+        attended: Any
+        units: Any
+        projected = attended = units = slice(None)
+        if not torch.is_grad_enabled():
+            self.heads, attended = layer.live_attention()
+            projected, units = attended.repeat(3), layer.mlp_output.weight.any(0)
+        self.qkv = Affine(layer.qkv.weight[projected], layer.qkv.bias[projected], like)
+        self.attention_output = Affine(layer.attention_output.weight[:, attended], layer.attention_output.bias, like)
         self.mlp_input = Affine(layer.mlp_input.weight[units], layer.mlp_input.bias[units], like)
         self.mlp_output = Affine(layer.mlp_output.weight[:, units], layer.mlp_output.bias, like)
 
@@ -77,7 +91,7 @@ class _Step:
         for run in _by_run(qkv, runs):
             query, key, value = run.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).flatten(1, 2)
             by_head = _attend(query, key, value, self.scale).unflatten(0, (-1, self.heads))
-            attended.append(by_head.transpose(1, 2).reshape(-1, states.shape[1]))
+            attended.append(by_head.transpose(1, 2).flatten(2).flatten(0, 1))
         return self._finish(states, _join(attended))
 
     def first_token(self, states: Tensor, runs: Runs) -> Tensor:

@@ -80,7 +80,7 @@ def test_failures_are_reported_and_the_rest_go_on(capsys, tmp_path, source):
 
 
 def test_finished_files_and_other_peoples_folders_are_never_replaced(tmp_path, source):
-    with pytest.raises(datumwise.DatumwiseError, match="neither empty nor a corpus"):
+    with pytest.raises(datumwise.DatumwiseError, match="neither an empty folder nor"):
         datumwise.build_corpus(source, source, **TWO)
     corpus = tmp_path / "corpus"
     datumwise.build_corpus(source, corpus, **TWO)

@@ -8,6 +8,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 
 from datumwise import DatumwiseConfig
 from datumwise.baselines.plain import PlainDatumwise
+from datumwise.datums import DatumCache
 from datumwise.scoring import score_rows
 
 MODEL = make_model()
@@ -54,6 +55,30 @@ def test_the_tuned_path_has_the_plain_builds_gradients(model, tokenizer):
         plain(**inputs).logits.mean(), [embeddings, plain.row_encoder.layers[-1].self_attn.in_proj_weight]
     )
     torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=1e-3)
+
+
+def test_rounding_sizes_up_for_bf16_changes_no_gradient(monkeypatch, model, tokenizer):
+    inputs = tokenizer(people(37), return_tensors="pt")
+
+    def gradients():
+        with torch.autocast("cpu", torch.bfloat16):
+            return torch.autograd.grad(model(**inputs).logits.mean(), model.get_input_embeddings().weight)[0]
+
+    rounded = gradients()
+    monkeypatch.setattr("datumwise.encoder._to_round_sizes", lambda *given: given)
+    assert (rounded - gradients()).norm() < 0.02 * rounded.norm()
+
+
+@pytest.mark.parametrize("room", [50, 10_000])
+@torch.no_grad()
+def test_a_datum_cache_spares_work_and_changes_no_score(monkeypatch, model, tokenizer, room):
+    monkeypatch.setattr("datumwise.datums._CACHE_BYTES", room * 24 * 4)
+    batches = [tokenizer(rows, return_tensors="pt") for rows in (people(30), people(30)[["age"]], people(30, seed=1))]
+    expected = [model(**batch).logits for batch in batches]
+    cache, encoded = DatumCache(), []
+    model.datumwise.datum_encoder.register_forward_hook(lambda _module, _inputs, datums: encoded.append(len(datums)))
+    torch.testing.assert_close([model(**batch, datum_cache=cache).logits for batch in batches], expected)
+    assert (encoded[1] == 0) == (room == 10_000)
 
 
 @settings(max_examples=40)

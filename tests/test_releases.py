@@ -14,7 +14,7 @@ from datumwise.checkpoints import BUNDLED, locate
 from datumwise.scripts.cli import main
 
 REAL = load_breast_cancer(as_frame=True).frame
-PINNED = {"datumwise-row": [-5.993, -6.219, -6.113, -5.841], "datumwise-table": [0.272, -1.929, -1.582, 3.097]}
+PINNED = {"datumwise-row": [-6.001, -6.254, -6.133, -5.857], "datumwise-table": [0.272, -1.929, -1.582, 3.097]}
 
 
 @pytest.mark.parametrize("name", BUNDLED)

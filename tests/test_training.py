@@ -70,8 +70,11 @@ def test_batches_mix_tables_and_cover_every_row(overrides):
     assert set(batches.groups.flat) == set(range(len(batches.corpus)))
 
 
-def test_training_learns_and_its_checkpoint_detects(tmp_path, overrides):
+def test_training_learns_and_its_pruned_checkpoint_detects(monkeypatch, tmp_path, overrides):
+    monkeypatch.setattr("datumwise.training.rows._PRUNING_ROWS", 320)
+    monkeypatch.setattr("datumwise.training.rows._WORTH_PRUNING", 0)
     record = train(load_recipe(QUICK, [*overrides, "rows_per_epoch=2560"]))
+    assert record["pruning"]["score_change"] < 0.01
     assert record["test"]["auc"] > 0.9
     assert record["test"]["accuracy"] > 0.8
     real = people(seed=99)

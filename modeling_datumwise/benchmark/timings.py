@@ -102,8 +102,8 @@ def detect_rate(frame: pd.DataFrame, name: str, bf16: bool | None) -> float:
 
 
 def pipeline_rate(frame: pd.DataFrame, name: str, bf16: bool | None) -> float:
-    checkpoint: Any = load_detector(name)
-    detector = SyntheticRowDetectionPipeline(*checkpoint, device=checkpoint[0].device, bf16=bf16)
+    model, tokenizer = load_detector(name)
+    detector = SyntheticRowDetectionPipeline(model, tokenizer, device=model.device, bf16=bf16)
     return len(frame) / seconds(partial(detector, frame))
 
 

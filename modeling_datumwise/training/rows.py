@@ -17,13 +17,14 @@ from datumwise.tokenization.canonical import NUMBER, number_text, significant_di
 from datumwise.tokenization.tokenization_datumwise import DatumwiseTokenizer
 
 from .metrics import row_metrics
-from .pruning import prune_idle_units
+from .pruning import prune
 from .recipe import Recipe
 from .task import Batches, Collator, Task, make_config, starting_model
 
 Record = Mapping[str, Any]
 
-_PRUNING_BATCHES = 300
+_PRUNING_ROWS = 6400
+_WORTH_PRUNING = 8 * _PRUNING_ROWS  # after a shorter run, pruning would take as long as training
 
 
 class RowTask(Task):
@@ -52,9 +53,12 @@ class RowTask(Task):
     def make_model(self) -> Any:
         return self.start or DatumwiseForSequenceClassification(make_config(self.recipe, len(self.tables["train"])))
 
-    def finish(self, trainer: Trainer) -> None:
+    def finish(self, trainer: Trainer) -> dict[str, Any]:
+        rows = self.recipe.batches.rows
+        if len(self.batches) * rows < _WORTH_PRUNING:
+            return {}
         model = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False).eval()
-        prune_idle_units(model, (self.batches[number] for number in range(min(_PRUNING_BATCHES, len(self.batches)))))
+        return {"pruning": prune(model, [self.batches[number] for number in range(max(2, _PRUNING_ROWS // rows))])}
 
 
 class RowCollator:

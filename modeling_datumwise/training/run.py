@@ -52,7 +52,7 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
     }
     if task.test:
         record["test"] = figures(trainer.predict(task.test).metrics or {}, "test")
-    task.finish(trainer)
+    record |= task.finish(trainer)
     if trainer.is_world_process_zero():
         model = trainer.accelerator.unwrap_model(trainer.model)
         save_checkpoint(model, task.tokenizer, output / "final", {RECORD: json.dumps(record, indent=1) + "\n"})

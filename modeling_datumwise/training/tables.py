@@ -86,7 +86,7 @@ class TableTask(Task):
         model.share_head.mlp[-1].weight.zero_()  # until `finish`, the prior's word stands
         return model
 
-    def finish(self, trainer: Trainer) -> None:
+    def finish(self, trainer: Trainer) -> dict[str, Any]:
         model: Any = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False).eval()
         some = slice(None, None, -(-len(self.train) // self.recipe.heads.bags))
         priors = None if self._held_out_priors is None else self._held_out_priors[some].to(model.device)
@@ -98,6 +98,7 @@ class TableTask(Task):
         model.config.share_levels = [min(low, before[0]), max(high, before[1])]
         if self.locked and self.recipe.bags.calibrate and trainer.is_world_process_zero():
             model.config.calibration_scores = calibration_scores(model, self.tokenizer, list(self.locked.values()))
+        return {}
 
 
 class BagBatches(Batches):

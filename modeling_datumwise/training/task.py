@@ -44,8 +44,8 @@ class Task(ABC):
     def make_model(self) -> torch.nn.Module: ...
 
     @abstractmethod
-    def finish(self, trainer: Trainer) -> None:
-        """Whatever the best model needs before it is saved."""
+    def finish(self, trainer: Trainer) -> dict[str, Any]:
+        """Whatever the best model needs before it is saved. Returns what to add to its record."""
 
 
 def make_config(recipe: Recipe, n_tables: int, **defaults: Any) -> DatumwiseConfig:
