@@ -36,10 +36,16 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
     # On short sequences the fused CPU kernel is several times slower than this, above all backwards. With the keys as
     # the outer axis, the softmax vectorises over the long batch and not over the few keys. Each new bf16 shape
     # compiles a kernel, and in training shapes hardly repeat, so there fp32 is the faster.
-    dtype = torch.promote_types(query.dtype, torch.float32) if query.requires_grad else query.dtype
+    exact = torch.promote_types(query.dtype, torch.float32)  # a bf16 softmax rounds by the number of threads
+    dtype = exact if query.requires_grad else query.dtype
     with torch.autocast("cpu", enabled=False):
-        scores = torch.bmm(key.to(dtype), query.to(dtype).mT).mul_(scale).transpose(0, 1).contiguous()
-        return torch.bmm(scores.softmax(0).transpose(0, 1).contiguous().mT, value.to(dtype)).to(query.dtype)
+        scores = _swap(torch.bmm(key.to(dtype), query.to(dtype).mT), exact).mul_(scale)
+        return torch.bmm(_swap(scores.softmax(0), dtype).mT, value.to(dtype)).to(query.dtype)
+
+
+def _swap(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    """The first two axes swapped in memory, and the type changed in the same pass."""
+    return tensor.transpose(0, 1).to(dtype, memory_format=torch.contiguous_format, copy=True)
 
 
 class DatumwiseLayer(nn.Module):
