@@ -4,7 +4,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
 import pandas as pd
 import torch
@@ -23,6 +23,7 @@ from .results import markdown
 Figures = dict[str, float]
 
 _RATES = {"detect": timings.detect_rate, "pipeline": timings.pipeline_rate, "model": timings.bare_rate}
+_BESIDE_BART = ("command", "detect")
 _START_UP_ROWS = 20
 
 
@@ -74,23 +75,34 @@ def _time_scoring(
     file, head = folder / "table.csv", folder / "head.csv"
     write_frame(frame, file)
     write_frame(frame[:_START_UP_ROWS], head)
-    frame, plain = read_frame(file), timings.plain_rate(frame)
+    frame = read_frame(file)
+    plain = timings.plain_rate(frame)
     bart = encoder and timings.encoder_rate(frame, encoder)
+    found = {name: dict(_time_model(name, frame, (file, head), parts, bf16)) for name in BUNDLED}
+    plain = mean([plain, timings.plain_rate(frame)])  # before and after, as a shared machine's speed drifts
     yield from [("Rows", len(frame)), ("Columns", frame.shape[1]), ("Plain, rows/s", plain)]
     yield from [("BART-embd, rows/s", bart)] if bart else []
-    for name in BUNDLED:
-        if "command" in parts:
-            whole, start_up = (timings.command_seconds(each, name, bf16) for each in (file, head))
-            yield f"{name}: command, s", whole
-            yield f"{name}: start-up, s", start_up
-            yield f"{name}: command, x plain", len(frame) / whole / plain
-            if whole > 1.5 * start_up:  # or else the difference is mostly noise
-                yield f"{name}: command after start-up, x plain", len(frame) / (whole - start_up) / plain
-            yield from [(f"{name}: command, x BART-embd", len(frame) / whole / bart)] if bart else []
-        for part in filter(parts.__contains__, _RATES):
-            yield f"{name}: {part}, x plain", _RATES[part](frame, name, bf16) / plain
+    for name, times in found.items():
+        yield from ((f"{name}: {part}, s", times[part]) for part in ("command", "start-up") if part in times)
+        rates = {part: len(frame) / seconds for part, seconds in times.items() if part != "start-up"}
+        yield from ((f"{name}: {part}, x plain", rate / plain) for part, rate in rates.items())
+        if bart:
+            yield from ((f"{name}: {part}, x BART-embd", rates[part] / bart) for part in _BESIDE_BART if part in rates)
     if "report" in parts:
         yield "Report, s", timings.report_seconds(frame, folder, bf16)
+
+
+def _time_model(
+    name: str, frame: pd.DataFrame, files: tuple[Path, Path], parts: Sequence[str], bf16: bool | None
+) -> Iterator[tuple[str, float]]:
+    """Seconds for the whole table. `files` hold it and its first rows."""
+    if "command" in parts:
+        whole, start_up = (timings.command_seconds(file, name, bf16) for file in files)
+        yield from [("command", whole), ("start-up", start_up)]
+        if whole > 1.5 * start_up:  # or else the difference is mostly noise
+            yield "command after start-up", whole - start_up
+    for part in filter(parts.__contains__, _RATES):
+        yield part, len(frame) / _RATES[part](frame, name, bf16)
 
 
 def _time_learning(
@@ -115,7 +127,7 @@ def _print(title: str, found: Mapping[str, Figures]) -> None:
     for measure in max(found.values(), key=len):
         figures = {file: each.get(measure) for file, each in found.items()}
         known = list(filter(None, figures.values()))
-        mean = short(geometric_mean(known)) if len(known) == len(found) and "," in measure else ""
+        overall = short(geometric_mean(known)) if len(known) == len(found) and "," in measure else ""
         cells = {file: short(figure) if figure else "" for file, figure in figures.items()}
-        lines.append({"": measure, **cells, "Geometric mean": mean})
+        lines.append({"": measure, **cells, "Geometric mean": overall})
     print(f"\n## {title}\n\n{markdown(lines)}", flush=True)
