@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from .checkpoints import export, load_checkpoint
     from .corpus.builder import build_corpus
     from .corpus.dataset import load_corpus, split_corpus
+    from .datums import DatumCache
     from .errors import DatumwiseError
     from .generators import make_generator
     from .generators.base import Generator
     from .pipeline_datumwise import SyntheticRowDetectionPipeline
 
 __all__ = [
+    "DatumCache",
     "DatumwiseConfig",
     "DatumwiseError",
     "DatumwiseForSequenceClassification",
@@ -46,6 +48,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "DatumCache": "datums",
     "DatumwiseError": "errors",
     "Detection": "audit.result",
     "Generator": "generators.base",

@@ -26,6 +26,10 @@ TINY = {
 }
 
 
+def pytest_configure():
+    os.environ["OMP_NUM_THREADS"] = "1"  # for the workers, which share the cores out among themselves
+
+
 def pytest_collection_finish():
     gc.freeze()  # every Trainer starts with a full collection, which would walk all that was imported
 

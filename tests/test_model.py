@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoModel, AutoModelForSequenceClassification
 
-from datumwise import DatumwiseConfig
+from datumwise import DatumCache, DatumwiseConfig
 from datumwise.baselines.plain import PlainDatumwise
-from datumwise.datums import DatumCache
 from datumwise.scoring import score_rows
 
 MODEL = make_model()

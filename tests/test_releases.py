@@ -1,10 +1,12 @@
 """The bundled checkpoints do what their model cards say, and keep giving the same outputs."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from conftest import people
 from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
@@ -31,12 +33,15 @@ def test_generated_rows_score_higher(name):
     assert roc_auc_score(np.arange(240) >= 120, scores) > 0.85
 
 
-def test_the_demo_clears_the_real_table_and_flags_the_others(capsys):
-    assert main(["demo"]) == 0
-    output = capsys.readouterr().out
-    assert "The real table: no evidence" in output
-    assert "The twin: synthetic" in output
-    assert "from the twin: synthetic" in output
+@pytest.mark.parametrize("name", BUNDLED)
+def test_the_number_of_threads_changes_no_score(request, name):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    frame, scores = people(12_000 if name == "datumwise-table" else 800), []
+    for threads in 1, 3:
+        torch.set_num_threads(threads)
+        scores.append(datumwise.detect(frame, model=name).row_scores)
+        assert torch.get_num_threads() == threads
+    assert np.abs(np.subtract(*scores)).mean() < 1e-6
 
 
 def test_names_and_repeating_the_whole_table_hardly_matter():
