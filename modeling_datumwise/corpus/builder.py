@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -114,6 +115,8 @@ def _run(todo: list[_Job], output: Path, entries: dict[str, Entry], jobs: int, t
     entries |= {job.file: job.request | {"error": "not finished"} for job in todo}  # claims the names
     manifest.write_manifest(output, entries)
     failures, saved = {}, time.monotonic()
+    # joblib takes a worker's import of PyTorch for a memory leak, and replaces the worker between two jobs.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="joblib")
     results = Parallel(jobs, return_as="generator_unordered")(delayed(_attempt)(job, output) for job in todo)
     try:
         for file, entry in tqdm(results, title, len(todo), unit="file", disable=None if todo else True):
