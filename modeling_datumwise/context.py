@@ -27,7 +27,7 @@ class Standardiser(nn.Linear):
         self.scale.copy_(1 / (inputs.std(0) + 0.05))
 
     def standardise(self, inputs: Tensor) -> Tensor:
-        return (inputs - self.mean).mul_(self.scale).clamp_(-6, 6)
+        return (inputs - self.mean).mul_(self.scale).clamp_(-6, 6).to(self.weight.dtype)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return super().forward(self.standardise(inputs))

@@ -59,7 +59,7 @@ class DatumwiseShareHead(nn.Module):
 
     def forward(self, pooled: Tensor, prior: Tensor | None) -> Tensor:
         """The output of `pool`, and the prior's [tables, classes] -> [tables, classes]"""
-        rows, shares = pooled.split([self.rows.in_features, self._THRESHOLDS], 1)
+        rows, shares = pooled.to(self.rows.weight.dtype).split([self.rows.in_features, self._THRESHOLDS], 1)
         inputs = [self.rows(rows), 8 * shares - 4, ((shares + 0.01) / (1.01 - shares)).log()]
         return self.mlp(torch.cat(inputs, 1)) if prior is None else prior + self.mlp(torch.cat([*inputs, prior / 4], 1))
 

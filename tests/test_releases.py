@@ -44,6 +44,16 @@ def test_the_number_of_threads_changes_no_score(request, name):
     assert np.abs(np.subtract(*scores)).mean() < 1e-6
 
 
+@pytest.mark.parametrize("name", BUNDLED)
+@torch.no_grad()
+def test_weights_cast_to_bf16_give_about_the_same_scores(name):
+    model, tokenizer = datumwise.load_checkpoint(name)
+    context = tokenizer.profile(REAL) if tokenizer.cell_features else None
+    inputs = tokenizer(REAL[:20], context=context, return_tensors="pt")
+    whole = model(**inputs).logits.sigmoid()
+    assert (model.bfloat16()(**inputs).logits.sigmoid() - whole).abs().mean() < 0.02
+
+
 def test_names_and_repeating_the_whole_table_hardly_matter():
     plain = datumwise.detect(REAL)
     renamed = datumwise.detect(REAL.set_axis([f"v{i}" for i in range(31)], axis=1))
