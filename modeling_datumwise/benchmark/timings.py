@@ -102,6 +102,7 @@ def detect_rate(frame: pd.DataFrame, name: str, bf16: bool | None) -> float:
 
 
 def pipeline_rate(frame: pd.DataFrame, name: str, bf16: bool | None) -> float:
+    tokenizer: Any  # Transformers annotates only its Python backend
     model, tokenizer = load_detector(name)
     detector = SyntheticRowDetectionPipeline(model, tokenizer, device=model.device, bf16=bf16)
     return len(frame) / seconds(partial(detector, frame))
