@@ -27,7 +27,7 @@ TINY = {
 
 
 def pytest_configure():
-    os.environ["OMP_NUM_THREADS"] = "1"  # for the workers, which share the cores out among themselves
+    os.environ["OMP_NUM_THREADS"] = "1"  # for pytest's workers, which share the cores, and the processes they launch
 
 
 def pytest_collection_finish():
@@ -83,10 +83,7 @@ def launch(*arguments):
         port = probe.getsockname()[1]
     options = f"--multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}".split()
     command = [Path(sys.executable).with_name("accelerate"), "launch", *options, *arguments]
-    environment = os.environ | {
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "OMP_NUM_THREADS": "1",
-    }
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=200)
 
 

@@ -102,9 +102,10 @@ def _narrow_heads(layer: DatumwiseLayer, moments: Moments, size: int) -> None:
         (value, covariance, output, moments["gradients"]),
     ):
         first, second = left @ of_left @ left.mT, right @ of_right @ right.mT
-        u = torch.linalg.svd(_power(first, 0.5) @ _power(second, 0.5)).U
-        spanning = torch.linalg.qr(_power(first, 0.5) @ u[..., :size]).Q  # [heads, head size, size]
-        reading = spanning.mT @ _power(first, 0.5) @ u[..., :size] @ u[..., :size].mT @ _power(first, -0.5)
+        root = _power(first, 0.5)
+        strongest = torch.linalg.svd(root @ _power(second, 0.5)).U[..., :size]
+        spanning = torch.linalg.qr(root @ strongest).Q  # [heads, head size, size]
+        reading = spanning.mT @ root @ strongest @ strongest.mT @ _power(first, -0.5)
         left[:, :size], right[:, :size] = reading @ left, spanning.mT @ right
         right[:, size:] = 0
     projection = torch.cat([query, key, value]).flatten(0, 1)
