@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .affine import Affine
-from .configuration_datumwise import DatumwiseConfig
+from .configuration import DatumwiseConfig
 from .hardware import block_tokens, in_working_precision
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .affine import Affine
-from .configuration_datumwise import DatumwiseConfig
+from .configuration import DatumwiseConfig
 from .hardware import block_tokens, in_threads, in_working_precision
 
 Runs = list[tuple[int, int]]  # (sequences, tokens in each)

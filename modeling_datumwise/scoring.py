@@ -14,7 +14,7 @@ from .datums import DatumCache
 from .hardware import in_threads, mixed_precision
 
 _CHUNK_CELLS = 1 << 17
-_CHUNK_CELLS_IN_CONTEXT = 1 << 16  # cells with statistics weigh more
+_CHUNK_CELLS_WITH_PROFILE = 1 << 16  # cells with statistics weigh more
 _CHUNKS_AT_HAND = 16  # taken from the table together, since it may lie on disk
 _ACCELERATOR = Lock()  # MPS takes work from one thread at a time
 
@@ -24,7 +24,7 @@ def score_rows(
     tokenizer: Any,
     table: Any,
     *,
-    context: Any = None,
+    profile: Any = None,
     bf16: bool | None = None,
     on_progress: Callable[[int], object] | None = None,
     part: tuple[int, int] = (0, 1),
@@ -37,20 +37,20 @@ def score_rows(
     Args:
         part: `(i, n)` scores every n-th chunk of rows from the i-th on, and leaves the others NaN.
     """
-    if not table.columns or (context and not context.column_features):
+    if not table.columns or (profile and not profile.column_features):
         return np.full(table.n_rows, np.nan)
-    table = table.select(context.labels) if context else table
+    table = table.select(profile.labels) if profile else table
     first, places = _distinct(table.row_hashes())
     scores, counts = np.full(len(first), np.nan), np.bincount(places)
-    step = max(1, (_CHUNK_CELLS_IN_CONTEXT if context else _CHUNK_CELLS) // len(table.columns))
+    step = max(1, (_CHUNK_CELLS_WITH_PROFILE if profile else _CHUNK_CELLS) // len(table.columns))
     starts = np.arange(0, len(first), step)[part[0] :: part[1]]
     # Statistics are most of a table model's work, so its threads each take a chunk. A row model's chunks share a cache,
     # so they take turns, and its encoders spread their blocks over the threads.
-    each: Any = in_threads if context else map
-    more = {} if context else {"datum_cache": DatumCache()}
+    each: Any = in_threads if profile else map
+    more = {} if profile else {"datum_cache": DatumCache()}
 
     def score(rows: Any, chunk: np.ndarray) -> np.ndarray:
-        return _run(model, tokenizer, rows.take(chunk), context, bf16, **more)["logits"][:, 0].sigmoid().numpy()
+        return _run(model, tokenizer, rows.take(chunk), profile, bf16, **more)["logits"][:, 0].sigmoid().numpy()
 
     with _one_blas_thread():
         for i in range(0, len(starts), _CHUNKS_AT_HAND):
@@ -65,11 +65,11 @@ def score_rows(
 
 
 def score_table(
-    model: PreTrainedModel, tokenizer: Any, context: Any, *, bf16: bool | None = None
+    model: PreTrainedModel, tokenizer: Any, profile: Any, *, bf16: bool | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The table head's logits over synthetic shares, and those of the rows of the profile's sample, which it reads."""
     output = _run(
-        model, tokenizer, context.sample, context, bf16, weights=torch.tensor(context.weights, device=model.device)
+        model, tokenizer, profile.sample, profile, bf16, weights=torch.tensor(profile.weights, device=model.device)
     )
     return output["share_logits"][0].numpy(), output["logits"][:, 0].numpy()
 
@@ -84,9 +84,9 @@ def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _run(
-    model: PreTrainedModel, tokenizer: Any, rows: Any, context: Any, bf16: bool | None, **more: Any
+    model: PreTrainedModel, tokenizer: Any, rows: Any, profile: Any, bf16: bool | None, **more: Any
 ) -> dict[str, torch.Tensor]:
-    arrays = tokenizer(rows, context=context, packed=True, return_tensors="np")
+    arrays = tokenizer(rows, context=profile, packed=True, return_tensors="np")
     turn = nullcontext() if model.device.type == "cpu" else _ACCELERATOR
     with turn, torch.no_grad(), mixed_precision(model.device, bf16):
         inputs = {name: torch.from_numpy(array).to(model.device) for name, array in arrays.items()}

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .configuration_datumwise import DatumwiseConfig
+from .configuration import DatumwiseConfig
 from .context import Standardiser
 
 SHARE_STEPS = 20

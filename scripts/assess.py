@@ -9,10 +9,10 @@ import pandas as pd
 from datumwise.checkpoints import locate
 from datumwise.corpus.folder import list_corpus
 from datumwise.errors import DatumwiseError
+from datumwise.evaluation.ablation import ablate
+from datumwise.evaluation.assessment import assess, summarise
 from datumwise.files import check_output
 from datumwise.tables import check_format, write_frame
-from datumwise.training.ablation import ablate
-from datumwise.training.assessment import assess, summarise
 from datumwise.training.recipe import load_recipe
 from datumwise.training.run import RECORD
 

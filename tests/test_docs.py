@@ -7,7 +7,7 @@ from conftest import orders
 
 import datumwise
 from datumwise.checkpoints import BUNDLED
-from datumwise.scripts.cli import _parser, main
+from datumwise.cli.main import _parser, main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("hub_card/*/README.md"))]

@@ -1,0 +1,62 @@
+"""How a column's numbers are written."""
+
+import numpy as np
+
+from tokenization_datumwise.margins import Spelling
+
+from .base import Bar, Finding, Subject, percent
+
+_LONG = 7  # significant digits, which few instruments or people give
+
+
+def stray_decimals(subject: Subject) -> Finding | None:
+    decimals, digits, written = _digits(subject)
+    counts, ratios = np.bincount(decimals[written], minlength=1), {}
+    for limit in range(len(counts) - 1):
+        coarse, fine = written & (decimals <= limit), decimals > limit
+        # At one precision throughout, a ninth as many numbers would stop a digit early.
+        if (
+            coarse.sum() > 0.6 * counts[limit + 1] + 10
+            and fine.sum() > 2
+            and digits[fine].mean() > digits[coarse].mean() + 0.8
+        ):
+            ratios[limit] = counts[limit + 1] / coarse.sum()
+    if not ratios:
+        return None
+    limit = min(ratios, key=ratios.__getitem__)
+    share, plural = percent((decimals > limit).mean()), "s" * (limit > 1)
+    text = (
+        f"has more than {limit} decimal{plural}, the rest at most {limit}"
+        if limit
+        else "has decimals, the rest are whole"
+    )
+    return Finding(
+        f"{share} of {subject.name} {text}",
+        "Gaps were filled with averages, or sources of different precision or units were merged.",
+        _bars(decimals, "decimals", limit + 1),
+        "formatting",
+    )
+
+
+def long_digits(subject: Subject) -> Finding | None:
+    decimals, digits, written = _digits(subject)
+    long = (digits >= _LONG) & (decimals > 0)
+    if 2 * long.sum() <= written.sum():
+        return None
+    return Finding(
+        f"{percent(long.mean())} of {subject.name} has {_LONG} or more significant digits",
+        "The column was computed, converted or rescaled, and not rounded afterwards.",
+        _bars(digits, "digits", _LONG),
+        "formatting",
+    )
+
+
+def _digits(subject: Subject) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each number: its decimals, its significant digits, and whether it is other than 0."""
+    column, spelling = subject.column, Spelling(subject.column)
+    codes = column.codes[np.isfinite(column.numbers[column.codes]) & bool(len(subject.numbers))]
+    return (-spelling.last_place[codes]).clip(0, 20).astype(int), spelling.digits[codes], spelling.written[codes]
+
+
+def _bars(lengths: np.ndarray, unit: str, marked: int) -> list[Bar]:
+    return [Bar(f"{length} {unit}", count, length >= marked) for length, count in enumerate(np.bincount(lengths))]

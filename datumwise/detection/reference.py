@@ -1,0 +1,154 @@
+"""A table beside a real one of the same kind: whether they can be told apart, by what, and how much is copied."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import chi2_contingency, ks_2samp, rankdata
+
+from datumwise.corpus.fidelity import cross_validate, tree_features
+from datumwise.corpus.folder import copied_rows, stack
+from datumwise.errors import DatumwiseError
+from tokenization_datumwise.choice import IDENTIFIER, Census, reason_to_ignore
+from tokenization_datumwise.column import AnyColumn, Column
+from tokenization_datumwise.margins import Spelling
+from tokenization_datumwise.table import AnyTable, Table
+from tokenization_datumwise.table_profile import draw_rows
+
+from .checks.base import percent, quote
+from .result import Comparison, Difference
+
+MAX_ROWS, MIN_ROWS, MAX_COLUMNS = 4000, 50, 200
+_FOLDS = 5
+_OVERLAP = 2  # folds share training rows, which about doubles the variance that independent test sets would have
+
+
+def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> Comparison:
+    table, real, ignored = _align(table, real)
+    parts = [each.take(draw_rows(each, MAX_ROWS)) for each in (real, table)]
+    if min(part.n_rows for part in parts) < MIN_ROWS:
+        raise DatumwiseError(f"a comparison needs {MIN_ROWS} rows in the table and in the reference")
+    both, labels = stack(parts), np.repeat([0, 1], [part.n_rows for part in parts])
+    digits = np.column_stack([Spelling(column).digits[column.codes] for column in both.columns])
+    features, duplicates = (
+        np.hstack([tree_features(both), digits]),
+        np.unique(both.row_hashes(), return_inverse=True)[1],
+    )
+
+    # For each fold: the AUC, its variance, and how far each column moves the table's rows from the reference's.
+    aucs, variances, shifts = [], [], []
+    for rows, trees in cross_validate(both, features, labels, _FOLDS, np.random.default_rng(0)):
+        auc, variance = _auc(np.asarray(trees.predict(features[rows], num_threads=1)), labels[rows], duplicates[rows])
+        aucs.append(auc)
+        variances.append(variance)
+        some = rows[:: 1 + len(rows) // 300]
+        if np.ptp(labels[some]):
+            pushes = np.asarray(trees.predict(features[some], pred_contrib=True, num_threads=1))[:, :-1]
+            pushes = pushes.reshape(len(some), 2, -1).sum(1)
+            shifts.append(pushes[labels[some] == 1].mean(0) - pushes[labels[some] == 0].mean(0))
+    if not shifts:
+        raise DatumwiseError("the table and the reference have too few distinct rows to be compared")
+    auc, error = float(np.mean(aucs)), (_OVERLAP * np.sum(variances)) ** 0.5 / len(aucs) + 1e-9
+    p_value, margin = float(ndtr((0.5 - auc) / error)), float(ndtri(0.975) * error)
+
+    filled = ~table.blank_rows()
+    counts = np.unique(real.row_hashes()[~real.blank_rows()], return_counts=True)[1]
+    return Comparison(
+        file=file,
+        differs=p_value <= alpha,
+        auc=round(auc, 3),
+        auc_low=round(max(0.0, auc - margin), 3),
+        auc_high=round(min(1.0, auc + margin), 3),
+        p_value=float(f"{p_value:.3g}"),
+        columns=_differences(both, labels, np.mean(shifts, 0), digits) if p_value <= alpha else [],
+        copied_share=round(float(copied_rows(table, real)[filled].mean()), 4),
+        repeated_in_reference=round(float(counts[counts > 1].sum() / counts.sum()), 4),
+        ignored_columns=ignored,
+    )
+
+
+def _align(table: AnyTable, real: AnyTable) -> tuple[AnyTable, AnyTable, dict[str, str]]:
+    """The two with the columns that both have and neither uses as a key, and why each other one is left out."""
+    own, theirs = (_by_name(each) for each in (table, real))
+    ignored = {own[name].label: "not in the reference" for name in own.keys() - theirs.keys()}
+    ignored |= {theirs[name].label: "only in the reference" for name in theirs.keys() - own.keys()}
+    pairs: list[tuple[AnyColumn, AnyColumn]] = []
+    for name in sorted(own.keys() & theirs.keys()):
+        pair = own[name], theirs[name]
+        censuses = list(map(Census, pair))
+        found = list(map(reason_to_ignore, pair, censuses))
+        if found.count("empty") == 1:  # filled in one table alone, which is a difference
+            found.remove("empty")
+        if reason := next(filter(None, found), IDENTIFIER if _are_keys(censuses) else None):
+            ignored[pair[0].label] = reason
+        elif len(pairs) == MAX_COLUMNS:
+            ignored[pair[0].label] = f"beyond the limit of {MAX_COLUMNS} columns"
+        else:
+            pairs.append(pair)
+    if not pairs:
+        raise DatumwiseError("the table and the reference have no usable column in common")
+    kept, matching = zip(*pairs, strict=True)
+    return replace(table, columns=list(kept)), replace(real, columns=list(matching)), dict(sorted(ignored.items()))
+
+
+def _by_name(table: AnyTable) -> dict[tuple[str, int], AnyColumn]:
+    """Columns of one name are matched in their order."""
+    columns: dict[tuple[str, int], AnyColumn] = {}
+    seen: Counter[str] = Counter()
+    for column in table.columns:
+        columns[column.name, seen[column.name]] = column
+        seen[column.name] += 1
+    return columns
+
+
+def _are_keys(censuses: list[Census]) -> bool:
+    """Whole numbers that never repeat, and that the two tables take from separate ranges."""
+    ranges = sorted(each.whole_range for each in censuses if each.whole_range and each.n_distinct == each.n_cells)
+    return len(ranges) == 2 and ranges[0][1] < ranges[1][0]
+
+
+def _auc(logits: np.ndarray, labels: np.ndarray, duplicates: np.ndarray) -> tuple[float, float]:
+    """With DeLong's variance, in which equal rows count as one observation."""
+    ranks, beaten = rankdata(logits), np.empty(len(labels))
+    sizes = np.bincount(labels)
+    for label in 0, 1:
+        own = labels == label
+        beaten[own] = (ranks[own] - rankdata(logits[own])) / sizes[1 - label]
+    auc = beaten[labels == 1].mean()
+    influence = (np.where(labels, beaten, 1 - beaten) - auc) / sizes[labels]
+    return float(auc), float(np.square(np.bincount(duplicates, influence)).sum())
+
+
+def _differences(both: Table, labels: np.ndarray, shifts: np.ndarray, digits: np.ndarray) -> list[Difference]:
+    weights = shifts / (shifts.clip(0).sum() or 1)
+    return [
+        Difference(
+            column=both.columns[j].label,
+            weight=round(float(weights[j]), 2),
+            finding=_describe(both.columns[j], labels == 1, digits[:, j], 0.01 / len(weights)),
+        )
+        for j in np.argsort(-weights, kind="stable")[:10]
+        if weights[j] > 0.15 * weights.max()
+    ]
+
+
+def _describe(column: Column, own: np.ndarray, digits: np.ndarray, level: float) -> str:
+    """The plainest way in which the column differs by itself, by a test at `level`."""
+    x = column.quantities[column.codes]
+    numeric = column.kind in ("number", "date") and min(np.isfinite(x[rows]).sum() for rows in (own, ~own)) > 1
+    here, there = (rows & np.isfinite(x) for rows in (own, ~own))
+    if numeric and abs(digits[here].mean() - digits[there].mean()) > 1:
+        lengths = [f"{digits[rows].mean():.1f}" for rows in (here, there)]
+        return f"its numbers have {lengths[0]} digits on average, and {lengths[1]} in the reference"
+    if numeric and len(column.values) > 10 and (test := ks_2samp(x[here], x[there], method="asymp")).pvalue < level:
+        limit = column.values[column.codes[np.flatnonzero(x == test.statistic_location)[0]]]
+        shares = [percent((x[rows] <= test.statistic_location).mean()) for rows in (here, there)]
+        return f"{shares[0]} of it is at most {limit}, and {shares[1]} in the reference"
+    counts = np.array([np.bincount(column.codes[rows], minlength=len(column.values)) for rows in (own, ~own)])
+    frequencies = counts / counts.sum(1, keepdims=True)
+    code = np.abs(frequencies[0] - frequencies[1]).argmax()
+    if len(column.values) > 1 and chi2_contingency([counts[:, code], counts.sum(1) - counts[:, code]]).pvalue < level:
+        shares = list(map(percent, frequencies[:, code]))
+        return f"{shares[0]} of it is {quote(column.values[code])}, and {shares[1]} in the reference"
+    return "it is alike by itself, and differs in how it goes with the other columns"

@@ -1,0 +1,1 @@
+"""Measuring detectors: baselines, the paper's benchmark, error rates, ablations and speed."""

@@ -1,0 +1,1 @@
+"""Results in words: the summary on the terminal, and the HTML page."""

@@ -1,0 +1,107 @@
+"""The HTML report: one page, with no script and nothing to fetch."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from importlib.resources import files
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+from datumwise.detection.checks import Bar
+from datumwise.detection.result import Detection
+from datumwise.errors import DatumwiseError
+from datumwise.files import atomic, check_output
+
+from . import summary
+
+_CARD_SECTIONS = ("Error rates", "Limits")
+_STEPS = 120  # along the file
+
+
+def check_report(path: Path, inputs: Sequence[str | Path]) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise DatumwiseError(f"cannot write {path}: a report's name must end in .html")
+    check_output(path, inputs)
+
+
+def write_report(
+    results: Detection | Sequence[Detection], path: str | Path, *, errors: Mapping[str, str] | None = None
+) -> None:
+    """Write one page about one result or several. `errors` are the causes for files that could not be read."""
+    results, path = [results] if isinstance(results, Detection) else list(results), Path(path).expanduser()
+    inputs = [file for each in results for file in (each.file, each.reference and each.reference["file"]) if file]
+    check_report(path, inputs)
+    package = files("datumwise.report")
+    environment = Environment(
+        loader=FunctionLoader(lambda name: (package / name).read_text(encoding="utf-8")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: summary.printable(value) if type(value) is str else value,
+    )
+    environment.filters["names"] = _mark_names
+    page = environment.get_template("page.html").render(
+        results=results,
+        errors=errors or {},
+        alarms=results and summary.count_alarms(results, results[0].details.alpha),
+        models={name: _describe_model(name) for name in dict.fromkeys(each.model for each in results)},
+        words=summary,
+        distribution=_distribution,
+        along=_along,
+        made=f"Datumwise {version('datumwise')} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
+    )
+    with atomic(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def _mark_names(text: str) -> Markup:
+    """Names in backticks as code. The text is escaped first."""
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(summary.printable(text)))))
+
+
+def _distribution(result: Detection) -> list[Bar]:
+    counts, edges = np.histogram(result.row_scores[np.isfinite(result.row_scores)], 20, (0, 1))
+    return [Bar(f"{low:.2f} to {low + 0.05:.2f}", count, low >= 0.5) for low, count in zip(edges, counts, strict=False)]
+
+
+def _along(result: Detection) -> list[Bar]:
+    """The mean score of each step of the file, marked where it lies in a suspect stretch."""
+    edges = np.linspace(0, len(result.row_scores), min(_STEPS, len(result.row_scores)) + 1).astype(int)
+    return [
+        Bar(
+            f"rows {start:,} to {end - 1:,}",
+            np.nan_to_num(pd.Series(result.row_scores[start:end]).mean()),
+            any(each["first_row"] <= (start + end) // 2 <= each["last_row"] for each in result.stretches),
+        )
+        for start, end in pairwise(edges)
+    ]
+
+
+def _describe_model(name: str) -> dict[str, Any]:
+    """Its version, and what its card says of errors and limits. A card is anyone's text: no link or tag gets by."""
+    from datumwise.checkpoints import locate
+
+    folder = locate(name)
+    weights = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.safetensors"))))
+    scores = json.loads((folder / "config.json").read_text(encoding="utf-8")).get("calibration_scores") or {}
+    card = (folder / "README.md").read_text(encoding="utf-8") if (folder / "README.md").exists() else ""
+    sections = [
+        f"### {section}" for section in re.split("^## ", card, flags=re.MULTILINE) if section.startswith(_CARD_SECTIONS)
+    ]
+    markdown = MarkdownIt("zero").enable(["heading", "list", "table", "backticks", "emphasis", "escape"])
+    return {
+        "weights": weights.hexdigest()[:16],
+        "calibration_tables": max(map(len, scores.values()), default=0),
+        "card": Markup(markdown.render("".join(sections))),
+    }

@@ -1,0 +1,102 @@
+"""A result in words, for the terminal and the report."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from datumwise.detection.checks.base import percent
+from datumwise.detection.result import Comparison, Detection, Group, Stretch
+
+HEADLINES = {
+    "synthetic": "synthetic, in whole or part (evidence, not proof)",
+    "no_evidence": "no evidence of synthetic rows",
+    "inconclusive": "inconclusive",
+}
+KINDS = {"formatting": "How numbers are written", "distribution": "How values are distributed"}
+_LISTED = 8
+
+
+def summarise(result: Detection) -> str:
+    width = min(shutil.get_terminal_size((120, 0)).columns, 120)
+    lines = [printable(f"{result.file}: {HEADLINES[result.verdict]}")]
+    for depth, text in _lines(result):
+        indents = {"initial_indent": "  " * depth, "subsequent_indent": "  " * (depth + 1)}
+        lines += textwrap.wrap(printable(text), max(width, 40), break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+    return "\n".join(lines)
+
+
+def _lines(result: Detection) -> Iterator[tuple[int, str]]:
+    """Each with its depth. Findings are shown only with a verdict, as without one they would insinuate."""
+    if result.note:
+        yield 1, result.note
+    if result.score is not None:
+        yield 1, f"score {result.score:.3f}" + (f", p-value {result.p_value:.3f}" if result.p_value else "")
+    if result.verdict == "synthetic" and (share := result.synthetic_share):
+        yield 1, f"synthetic share {share.estimate:.0%} (90% interval {share.low:.0%} to {share.high:.0%})"
+    yield 1, f"{result.n_rows:,} rows and {result.n_columns:,} columns read by {result.model}"
+    yield from ((1, line) for line in left_out(result.ignored_columns))
+    for kind, title in KINDS.items() if result.verdict == "synthetic" else ():
+        if findings := [each for each in result.evidence if each["kind"] == kind]:
+            yield 1, f"{title}:"
+            for each in findings:
+                yield 2, f"- {each['finding']}"
+                yield 3, f"Could be innocent: {each['innocent_explanation']}"
+    yield from ((1, describe_stretch(stretch)) for stretch in result.stretches)
+    if result.groups is not None:
+        yield 1, count_groups(result.groups, str(result.details.by))
+        for group in [group for group in result.groups if group["suspect"]][:_LISTED]:
+            figures = f"{group['n_rows']:,} rows, mean score {group['score']:.2f}, p-value {group['p_value']:.2g}"
+            yield 2, f"- {group['group'] or '(empty)'}: {figures}"
+    if comparison := result.reference:
+        yield 1, f"against the reference: {describe_comparison(comparison)}"
+        yield from ((2, f"- `{each['column']}`: {each['finding']}") for each in comparison["columns"][:_LISTED])
+        yield 2, describe_copies(comparison)
+        yield from ((2, line) for line in left_out(comparison["ignored_columns"]))
+
+
+def left_out(columns: dict[str, str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for column, reason in columns.items():
+        by_reason.setdefault(reason, []).append(column)
+    return [
+        f"left out ({reason}): {', '.join(names[:_LISTED])}"
+        + f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+        for reason, names in by_reason.items()
+    ]
+
+
+def describe_stretch(stretch: Stretch) -> str:
+    rows = f"{stretch['first_row']:,} to {stretch['last_row']:,}"
+    return f"suspect stretch: rows {rows}, counting from 0, with a mean score of {stretch['score']:.2f}"
+
+
+def count_groups(groups: Sequence[Group], by: str) -> str:
+    if not groups:
+        return f"no group of `{by}` could be tested: that needs a p-value for the table, and groups of 10 rows"
+    suspects = sum(group["suspect"] for group in groups)
+    return f"{suspects} of {len(groups):,} groups of `{by}` are suspect, allowing for the number tested"
+
+
+def describe_comparison(comparison: Comparison) -> str:
+    outcome = "the two can be told apart" if comparison["differs"] else "no difference found"
+    return "{}, AUC {auc:.2f} (95% interval {auc_low:.2f} to {auc_high:.2f})".format(outcome, **comparison)
+
+
+def describe_copies(comparison: Comparison) -> str:
+    copied, repeated = percent(comparison["copied_share"]), percent(comparison["repeated_in_reference"])
+    return f"{copied} of the rows equal a row of the reference, and {repeated} of its own rows equal another"
+
+
+def count_alarms(results: Sequence[Detection], alpha: float) -> str | None:
+    judged = [result.verdict for result in results if result.verdict != "inconclusive"]
+    if len(judged) < 2:
+        return None
+    return (
+        f"{judged.count('synthetic')} of {len(judged)} tables flagged. If all were real, chance alone would flag "
+        f"up to {alpha * len(judged):.1f} on average."
+    )
+
+
+def printable(text: str) -> str:
+    """Control characters in a file's or column's name are shown, not sent to the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -1,1 +1,0 @@
-"""The released checkpoints, a folder each."""

@@ -1,1 +1,0 @@
-"""Entry points: the command line and training."""

@@ -1,0 +1,118 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import orders
+from sklearn.datasets import load_diabetes
+
+import datumwise
+from datumwise.cli.main import main
+from datumwise.detection.checks import Subject, examine
+from datumwise.detection.places import find_groups, find_stretches
+
+CLEAN = orders()
+RNG = np.random.default_rng(1)
+SOME, FEW = RNG.random(len(CLEAN)) < 0.3, RNG.random(len(CLEAN)) < 0.1
+NOISE = RNG.normal(size=len(CLEAN))
+
+# fault -> the column, its new cells, and words of the finding
+FAULTS = {
+    "stray decimals": ("age", CLEAN.age + SOME * NOISE, f"{SOME.mean():.0%} of `age` has decimals, the rest are whole"),
+    "long digits": ("weight", CLEAN.weight * (1 + NOISE / 50), "of `weight` has 7 or more significant digits"),
+    "a broken sum": ("total", CLEAN.total + SOME * (20 * NOISE).round(2), "`total` is a sum of multiples of"),
+    "a broken rule": ("zone", CLEAN.zone.mask(FEW, np.roll(CLEAN.zone, 1)), "`town` fixes `zone` in"),
+    "off the grid": ("tip", CLEAN.tip + SOME * RNG.integers(1, 5, len(CLEAN)), "is a multiple of 5, the rest not"),
+    "a pile": ("weight", CLEAN.weight.clip(upper=20.5), "sits exactly on its largest value, 20.5"),
+    "negative": ("weight", (CLEAN.weight + NOISE).round(1), "of `weight` is negative"),
+    "even": ("age", RNG.integers(18, 80, len(CLEAN)), "is spread evenly from 18 to 79"),
+    "equal categories": ("zone", RNG.choice(list("abcd"), len(CLEAN)), "the 4 values of `zone` are equally common"),
+    "a bell": ("weight", (50 + 9 * NOISE).round(1), "follows a bell curve"),
+    "unrelated": ("age", np.roll(CLEAN.age, 7), "is related to none of the other"),
+    "a broken order": ("paid", CLEAN.paid.mask(FEW & SOME, CLEAN.total + 5), "`paid` exceeds"),
+}
+
+
+def findings(tokenizer, frame, column):
+    profile = tokenizer.profile(frame)
+    place = [each.label for each in profile.sample.columns].index(column)
+    return examine(Subject(profile, place))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_put_into_words_and_the_clean_column_is_not(tokenizer, fault):
+    column, cells, words = FAULTS[fault]
+    (finding,) = (each for each in findings(tokenizer, CLEAN.assign(**{column: cells}), column) if words in each.text)
+    assert finding.kind == ("formatting" if fault in ("stray decimals", "long digits") else "distribution")
+    assert finding.innocent.endswith(".")
+    assert sum(bar.value for bar in finding.plot) > 0
+    assert not [each.text for each in findings(tokenizer, CLEAN, column) if words in each.text]
+
+
+REAL = load_diabetes(as_frame=True, scaled=False).frame
+SWAY, PART = NOISE[: len(REAL)], SOME[: len(REAL)]
+PLANTED = {
+    "age": REAL.age + PART * SWAY,
+    "bp": np.random.default_rng(0).uniform(62, 133, len(REAL)).round(2),
+    "s4": (REAL.s4 + PART * SWAY / 3).round(2),
+}
+
+
+@pytest.mark.parametrize("column", PLANTED)
+def test_the_column_with_a_planted_fault_comes_first(column):
+    assert datumwise.detect(REAL.assign(**{column: PLANTED[column]})).evidence[0]["column"] == column
+
+
+def test_the_faulty_cells_are_the_heaviest():
+    result = datumwise.detect(CLEAN.assign(age=FAULTS["stray decimals"][1]))
+    rows = result.details.suspect_rows
+    assert SOME[[row.row for row in rows]].all()
+    assert {max(row.weights, key=row.weights.get) for row in rows} == {"age"}
+    assert [bool(re.fullmatch(r"\d+\.\d+", cell)) for cell in result.evidence[0]["cells"]] == [True] * 3
+
+
+def test_an_appended_block_and_its_site_are_located(capsys, tmp_path):
+    twin = datumwise.make_generator("copula", habit="unrounded").fit(CLEAN).sample(250)
+    sites = [f"Site {i % 9}" for i in range(len(CLEAN))] + ["Site X"] * 250
+    pd.concat([CLEAN, twin]).assign(Site=sites).to_csv(tmp_path / "t.csv", index=False)
+    command = ["detect", str(tmp_path / "t.csv"), "--by", "site"]
+    assert main([*command, "--json"]) == main(command) == 0
+    as_json, *lines = capsys.readouterr().out.splitlines()
+    result, text = json.loads(as_json), "\n".join(lines)
+    assert [(each["first_row"], each["last_row"]) for each in result["stretches"]] == [(1000, 1249)]
+    assert [each["group"] for each in result["groups"] if each["suspect"]] == ["Site X"]
+    for words in "rows 1,000 to 1,249", "1 of 10 groups", "How numbers are written", "Could be innocent":
+        assert words in text
+
+
+def test_an_unknown_group_column_is_named():
+    with pytest.raises(datumwise.DatumwiseError, match="cannot group by 'site': choose from age"):
+        datumwise.detect(CLEAN, by="site")
+
+
+def test_groups_keep_their_own_spelling():
+    sites = [["A", "b"], None, "North "] * 100
+    assert {each["group"] for each in datumwise.detect(CLEAN[:300].assign(site=sites), by="site").groups} == {
+        *("['A', 'b']", "", "North")
+    }
+
+
+def scores(shifts, seed=0):
+    return 1 / (1 + np.exp(-np.random.default_rng(seed).normal(shifts)))
+
+
+def test_stretches_need_a_real_contrast():
+    assert sum(bool(find_stretches(scores(np.zeros(500), seed), 0.05)) for seed in range(60)) <= 3
+    assert find_stretches(scores(np.linspace(0, 0.5, 50_000)), 0.05) == []  # a drift, however sure
+    found = find_stretches(scores(np.repeat([0, 7, 0, 7, 0], [1000, 333, 4000, 60, 777])), 0.05)
+    assert [(each["first_row"], each["last_row"]) for each in found] == [(1000, 1332), (5333, 5392)]
+
+
+def test_more_groups_take_more_evidence():
+    def top(n_groups):
+        keys = np.repeat(np.arange(n_groups), 50)
+        return find_groups(scores(2.0 * (keys == 0)), keys, lambda rows: list(map(str, keys[rows])), 0.05)[0]
+
+    few, many = top(4), top(400)
+    assert (few["group"], few["suspect"], many["group"], many["suspect"]) == ("0", True, "0", False)

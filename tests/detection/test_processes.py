@@ -1,0 +1,69 @@
+"""The command on several processes, and killed midway."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from conftest import launch, people
+from hypothesis import given
+from hypothesis import strategies as st
+
+from datumwise.cli.main import main
+from datumwise.detection.processes import Processes
+
+KILLED_WHILE_WRITING = """
+import os, sys
+from datumwise.detection import batch
+from datumwise.cli.main import run
+
+def die_midway(results, parts=batch._row_scores):
+    yield from parts(results)
+    os.kill(os.getpid(), number)
+    yield from parts(results)
+
+number, batch._row_scores = int(sys.argv.pop()), die_midway
+run()
+"""
+
+
+def test_two_processes_give_the_result_of_one(capsys, tmp_path):
+    large = people(24_000)
+    (tmp_path / "in/large").mkdir(parents=True)
+    for number in 0, 1:
+        large[number::2].to_parquet(tmp_path / f"in/large/part-{number}.parquet", index=False)
+        people(200, seed=number).to_csv(tmp_path / f"in/small{number}.csv", index=False)
+    (tmp_path / "in/ragged.csv").write_text("a,b\n1,2\n3,4\n5,6,7\n")
+    arguments = ["detect", str(tmp_path / "in"), "--json", "--by", "job", "--rows"]
+
+    together = launch("-m", "datumwise", *arguments, tmp_path / "two.csv")
+    assert main([*arguments, str(tmp_path / "one.csv")]) == 2
+    alone = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert [each.get("n_rows") for each in alone] == [24_000, None, 200, 200]
+    results = list(map(json.loads, together.stdout.splitlines()))
+    assert together.returncode != 0
+    for result, expected in zip(results, alone, strict=True):
+        assert result.pop("score", 0) == pytest.approx(expected.pop("score", 0), abs=1e-4)
+        assert result == expected
+    pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / name) for name in ("two.csv", "one.csv")), atol=1e-6)
+
+
+@given(st.lists(st.integers(0, 10**6), min_size=1, max_size=12), st.integers(2, 5))
+def test_no_process_gets_much_more_than_its_share(sizes, n):
+    ranks = Processes(0, n).deal(sizes)
+    loads = [sum(size for size, rank in zip(sizes, ranks, strict=True) if rank == own) for own in range(n)]
+    assert max(loads) <= 1.5 * sum(loads) / n + len(sizes)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_run_leaves_the_old_output(tmp_path, frame, checkpoint, number):
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "rows.csv").write_text("old")
+    command = ["detect", "t.csv", "--model", checkpoint, "--rows", "rows.csv", str(int(number))]
+    done = subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, *command], cwd=tmp_path, capture_output=True)
+    assert done.returncode in (-number, 128 + number), done.stderr
+    assert (tmp_path / "rows.csv").read_text() == "old"
+    left = {path.name for path in tmp_path.iterdir()} - {"rows.csv", "t.csv"}
+    assert [name[:9] for name in left] == [".partial-"] * (number == signal.SIGKILL)  # which nothing can catch
