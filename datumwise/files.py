@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,26 @@ def check_folder(output: Path, mark: str) -> None:
         return
     if not output.is_dir() or any(not path.name.startswith(_PARTIAL) for path in output.iterdir()):
         raise DatumwiseError(f"cannot write {output}: it is neither an empty folder nor an output of this command")
+
+
+def check_settings(path: Path, made_with: Mapping[str, object], wanted: Mapping[str, object]) -> None:
+    """Refuse to go on with a file or folder that an earlier run made with other settings."""
+    for name, value in wanted.items():
+        if made_with.get(name) != value:
+            raise DatumwiseError(f"{path} was made with another {name} setting: use a new output folder")
+
+
+def claim_folder(output: Path, mark: str, settings: Mapping[str, object], *, holds_results: bool = True) -> None:
+    """Make sure that whatever `output` holds was made with `settings`, which are kept in its JSON file `mark`.
+
+    With `holds_results=False` the caller knows that no earlier run got as far as a result, so its settings may change.
+    """
+    check_folder(output, mark)
+    if holds_results and (output / mark).exists():
+        check_settings(output, json.loads((output / mark).read_text(encoding="utf-8")), settings)
+    else:
+        output.mkdir(parents=True, exist_ok=True)
+        write_json(output / mark, settings)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from datumwise.errors import DatumwiseError, one_line
-from datumwise.files import atomic, check_folder, file_hash
+from datumwise.files import atomic, check_folder, check_settings, file_hash
 from datumwise.generators import FAST_GENERATORS, HABITS, generator_class, make_generator
 from datumwise.tables import read_frame, write_frame
 from tokenization_datumwise.choice import choose_columns
@@ -104,8 +104,7 @@ def _is_done(job: _Job, entry: Entry | None, output: Path) -> bool:
         return False
     if not entry:
         raise DatumwiseError(f"{path} is in the way: it is not in the manifest")
-    if changed := [key for key, value in job.request.items() if entry.get(key) != value]:
-        raise DatumwiseError(f"{path} was made with another {changed[0]}: use a new output folder")
+    check_settings(path, entry, job.request)
     if entry["sha256"] != file_hash(path):
         raise DatumwiseError(f"{path} has changed since it was made: delete it to have it made again")
     return True

@@ -11,8 +11,7 @@ from transformers.trainer_utils import sort_checkpoints
 
 from datumwise.checkpoints import save_checkpoint
 from datumwise.corpus.folder import fingerprint
-from datumwise.errors import DatumwiseError
-from datumwise.files import check_folder, write_json
+from datumwise.files import claim_folder
 
 from .fitting import figures, fit, training_arguments
 from .recipe import Recipe
@@ -21,6 +20,7 @@ from .tables import TableTask
 from .task import Task, make_config
 
 RECORD = "training.json"
+_CLAIM = "run.json"
 
 
 def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dict[str, Any]:
@@ -37,7 +37,8 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
                 warnings.warn(f"the corpus lacks {file}: {cause}", stacklevel=1)
         corpus = [fingerprint(folder) for folder in recipe.corpus.folders]
         record = {"recipe": portable(recipe), "corpus": corpus, "processes": args.world_size}
-        _claim(output, record)
+        holds_results = bool(sort_checkpoints(str(output))) or (output / "final").exists()
+        claim_folder(output, _CLAIM, record, holds_results=holds_results)
         if (output / "final" / RECORD).exists():
             return json.loads((output / "final" / RECORD).read_text(encoding="utf-8"))
         task: Task = TableTask(recipe) if recipe.detector == "table" else RowTask(recipe)
@@ -69,15 +70,3 @@ def portable(recipe: Recipe) -> dict[str, Any]:
         settings["start_from"] = Path(settings["start_from"]).name
     settings["trainer"].pop("disable_tqdm", None)
     return settings
-
-
-def _claim(output: Path, record: dict[str, Any]) -> None:
-    """Make sure that whatever the folder holds comes from this very run."""
-    claim = output / "run.json"
-    check_folder(output, claim.name)
-    if claim.exists() and (sort_checkpoints(str(output)) or (output / "final").exists()):
-        if json.loads(claim.read_text(encoding="utf-8")) != record:
-            raise DatumwiseError(f"{output} holds a run with another recipe, corpus or process count: set a new output")
-    else:
-        output.mkdir(parents=True, exist_ok=True)
-        write_json(claim, record)

@@ -117,7 +117,7 @@ def test_finished_runs_are_kept_and_another_budget_is_refused(capsys, tmp_path, 
         "fold-0-seed-0",
         "fold-1-seed-0",
     ]
-    for override, cause in ("counts.epochs=3", "another budget"), ("rows.test=40", "differs in its rows"):
+    for override, cause in ("counts.epochs=3", "another budget"), ("rows.test=40", "another rows setting"):
         assert benchmark(f"{options} --set {override}") == 2
         assert cause in capsys.readouterr().err
 

@@ -15,7 +15,7 @@ from datumwise.corpus.folder import fingerprint, list_corpus
 from datumwise.corpus.folds import N_FOLDS
 from datumwise.corpus.tracks import TRACKS
 from datumwise.errors import DatumwiseError
-from datumwise.files import check_folder, write_json
+from datumwise.files import claim_folder, write_json
 from datumwise.tables import write_frame
 from datumwise.training.fitting import training_arguments
 from datumwise.training.recipe import Recipe
@@ -48,8 +48,9 @@ def run_benchmark(
     recipes = {run: _recipe(run, settings, corpus, output) for run in runs}
     for recipe in {run.detector: recipe for run, recipe in recipes.items()}.values():
         training_arguments(recipe)  # these three checks fail before the first slow run
-    _claim(
+    claim_folder(  # results are comparable only on one corpus and one choice of rows
         output,
+        _CLAIM,
         {
             "corpus": fingerprint(corpus),
             "rows": asdict(settings.rows),
@@ -123,18 +124,6 @@ def _recipe(run: Run, budget: Budget, corpus: Path, output: Path) -> Recipe:
         adaptation=replace(recipe.adaptation, schedule=run.detector.schedule),
         trainer={"save_total_limit": 1, "disable_tqdm": not sys.stderr.isatty()} | recipe.trainer,
     )
-
-
-def _claim(output: Path, settings: dict[str, Any]) -> None:
-    """Results are comparable only on one corpus and one choice of rows."""
-    check_folder(output, _CLAIM)
-    if (output / _CLAIM).exists():
-        known = json.loads((output / _CLAIM).read_text(encoding="utf-8"))
-        if changed := [key for key in settings if known.get(key) != settings[key]]:
-            raise DatumwiseError(f"{output} holds a benchmark that differs in its {changed[0]}: set a new output")
-    else:
-        output.mkdir(parents=True, exist_ok=True)
-        write_json(output / _CLAIM, settings)
 
 
 def _is_done(folder: Path, recipe: Recipe) -> bool:
