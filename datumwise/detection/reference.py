@@ -12,7 +12,7 @@ from datumwise.corpus.folder import copied_rows, stack
 from datumwise.errors import DatumwiseError
 from tokenization_datumwise.choice import IDENTIFIER, Census, reason_to_ignore
 from tokenization_datumwise.column import AnyColumn, Column
-from tokenization_datumwise.margins import Spelling
+from tokenization_datumwise.digits import Digits
 from tokenization_datumwise.table import AnyTable, Table
 from tokenization_datumwise.table_profile import draw_rows
 
@@ -30,7 +30,7 @@ def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> 
     if min(part.n_rows for part in parts) < MIN_ROWS:
         raise DatumwiseError(f"a comparison needs {MIN_ROWS} rows in the table and in the reference")
     both, labels = stack(parts), np.repeat([0, 1], [part.n_rows for part in parts])
-    digits = np.column_stack([Spelling(column).digits[column.codes] for column in both.columns])
+    digits = np.column_stack([Digits(column).significant[column.codes] for column in both.columns])
     features, duplicates = (
         np.hstack([tree_features(both), digits]),
         np.unique(both.row_hashes(), return_inverse=True)[1],

@@ -21,8 +21,7 @@ from tqdm.auto import tqdm
 from datumwise.corpus.mixtures import Mixer, Mixture
 from datumwise.detection.verdict import why_inconclusive
 from datumwise.files import atomic, file_hash
-from tokenization_datumwise.table import Table
-from tokenization_datumwise.table_profile import Profile
+from tokenization_datumwise.table_profile import statistic_names
 from tokenization_datumwise.tokenizer import DatumwiseTokenizer
 
 from .recipe import BagOptions
@@ -45,20 +44,26 @@ class Bag:
 
 def table_tokenizer() -> DatumwiseTokenizer:
     """With every statistic that a profile has, and without column names, on which no verdict should rest."""
-    profile = Profile(Table.of({"x": list(range(20))}))
-    return DatumwiseTokenizer(0, 18, profile.cell_feature_names, list(profile.column_features))
+    return DatumwiseTokenizer(0, 18, statistic_names("cell"), statistic_names("column"))
 
 
-def draw_bags(tables: Sequence[tuple[str, Mapping[str, Path]]], options: BagOptions, rows: int, seed: int) -> list[Bag]:
+def draw_bags(
+    tables: Sequence[tuple[str, Mapping[str, Path]]],
+    tokenizer: DatumwiseTokenizer,
+    options: BagOptions,
+    rows: int,
+    seed: int,
+) -> list[Bag]:
     """Bags of `rows` rows from each (name, files), as many as its generators' summed weights times `per_generator`."""
     folder = cached_assets_path("datumwise", "bags", _code_hash(), assets_dir=options.cache)
     paths = []
     for name, files in tables:
-        key = [name, [(stem, file_hash(path)) for stem, path in files.items()], options.weights, options.per_generator]
-        paths.append(folder / f"{hashlib.sha256(json.dumps([*key, rows, seed]).encode()).hexdigest()[:32]}.safetensors")
+        hashes = [(stem, file_hash(path)) for stem, path in files.items()]
+        key = json.dumps([name, hashes, options.weights, options.per_generator, tokenizer.settings, rows, seed])
+        paths.append(folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors")
     todo = [(*table, path) for table, path in zip(tables, paths, strict=True) if not path.exists()]
     jobs = Parallel(options.jobs, return_as="generator_unordered")(
-        delayed(_store)(*job, options, rows, seed) for job in todo
+        delayed(_store)(*job, tokenizer, options, rows, seed) for job in todo
     )
     for _ in tqdm(jobs, "Drawing bags", len(todo), unit="table", disable=None if todo else True):
         pass
@@ -74,9 +79,17 @@ def _code_hash() -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
 
 
-def _store(name: str, files: Mapping[str, Path], path: Path, options: BagOptions, rows: int, seed: int) -> None:
+def _store(
+    name: str,
+    files: Mapping[str, Path],
+    path: Path,
+    tokenizer: DatumwiseTokenizer,
+    options: BagOptions,
+    rows: int,
+    seed: int,
+) -> None:
     rng = np.random.default_rng([seed, zlib.crc32(f"{name} {' '.join(files)}".encode())])
-    mixer, tokenizer = Mixer(files, options.weights), table_tokenizer()
+    mixer = Mixer(files, options.weights)
     mixtures = (mixer.draw(rng) for _ in range(round(options.per_generator * mixer.odds.sum())))
     bags = [bag for mixture in mixtures if mixture and (bag := make_bag(name, mixture, tokenizer, rows, rng))]
     fields = [{key: value for key, value in vars(bag).items() if not isinstance(value, np.ndarray)} for bag in bags]

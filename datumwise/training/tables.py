@@ -28,12 +28,8 @@ class TableTask(Task):
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, corpus, options = recipe, recipe.corpus, recipe.bags
-        self.tokenizer, self.collator = table_tokenizer(), collate_bags
-        self.start, tokenizer = starting_model(recipe) or (None, self.tokenizer)
-        if any(getattr(tokenizer, key) != getattr(self.tokenizer, key) for key in ("cell_features", "column_features")):
-            raise DatumwiseError(
-                f"{recipe.start_from} reads other statistics than bags hold now: start from a newer model"
-            )
+        self.collator = collate_bags
+        self.start, self.tokenizer = starting_model(recipe) or (None, table_tokenizer())
         folders = [list_corpus(folder) for folder in corpus.folders]
         self.calibration, free = split_off_calibration(folders, options.calibration_tables, corpus.siblings)
         parts = split_tables(free, corpus.fold, siblings=corpus.siblings, validation_share=corpus.validation_share)
@@ -41,7 +37,7 @@ class TableTask(Task):
 
         def bags(part: str, rows: int, rounds: int = 1) -> list[Bag]:
             tables = [(name, folder[name]) for folder in folders for name in parts[part] if name in folder]
-            drawn = (bag for seed in range(rounds) for bag in draw_bags(tables, options, rows, seed))
+            drawn = (bag for seed in range(rounds) for bag in draw_bags(tables, self.tokenizer, options, rows, seed))
             return [bag for bag in drawn if set(options.without).isdisjoint(bag.generators)]
 
         self.train = bags("train", options.rows, options.rounds)

@@ -1,185 +1,228 @@
-"""Rules between columns that hold or almost hold, and whether a cell keeps them."""
+"""The rules between a sample's columns that hold or almost hold. Statistics and findings both read them from here."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .cells import Cells, standardise
-from .margins import N_CLASSES, Features
+from .cells import Cells
+from .margin import N_CLASSES
+from .numerics import standardise, z_scores
 
-_N_PARTNERS = 2
+N_PARTNERS = 2
+NO_ORDER, LESS, GREATER, EQUAL = ORDERS = range(4)  # of two cells; the first is for those that are no numbers
+SPACES = ("rank", "value", "log")
+CURVE_REACH = 3  # rows on each side
+
+# A combination is rare if chance would give it at least this many rows, and it has under this share of those.
+_RARE_EXPECTED, _RARE_SHARE = 8, 0.12
 _MAX_EXACT = 6  # columns per table for which an exact linear rule is sought
+_REWEIGHTINGS = 8
+_RIDGE = 1e-11
 
 
 class Dependencies:
-    """For each column, the other columns whose value comes closest to fixing its own."""
+    """For each column, the other columns whose value comes closest to fixing its own.
 
-    def __init__(self, context: Cells) -> None:
-        self.n, width = context.code.shape
-        codes = context.code.T.astype(np.int32)
-        agreeing = np.diag(context.count.sum(0)).astype(float)  # pairs of rows that are equal in both columns
+    Attributes:
+        agreeing: [columns, columns], the ordered pairs of rows that are equal in both columns.
+        ranking: [columns, columns], each column's partners, the closest first.
+        partners, strengths: [N_PARTNERS, columns]. A strength is 0 by chance, and near 1 for a rule.
+    """
+
+    def __init__(self, sample: Cells) -> None:
+        self.n, width = sample.code.shape
+        codes = sample.code.T.astype(np.int32)
+        agreeing = np.diag(sample.count.sum(0)).astype(float)
         for j in range(width - 1):
             keys = np.sort(codes[j] * self.n + codes[j + 1 :], axis=1)
             starts = np.maximum.accumulate((np.diff(keys, prepend=-1) != 0) * np.arange(self.n, dtype=np.int32), axis=1)
             agreeing[j, j + 1 :] = agreeing[j + 1 :, j] = 2 * (np.arange(self.n) - starts).sum(1)
         self.agreeing, pairs = agreeing, agreeing.diagonal()
-        chance = pairs[:, None] / (self.n * self.n)
-        strength = (agreeing - chance * pairs) / ((pairs + 20) * (1 - chance))  # [column, partner]
+        by_chance = pairs[:, None] / (self.n * self.n)
+        strength = (agreeing - by_chance * pairs) / ((pairs + 20) * (1 - by_chance))  # [column, partner]
         np.fill_diagonal(strength, -1)
+        self.strength = strength
         self.ranking = np.argsort(-strength, axis=1, kind="stable")
-        self.partners = self.ranking[:, np.arange(_N_PARTNERS) % width].T
+        self.partners = self.ranking[:, np.arange(N_PARTNERS) % width].T
         self.strengths = np.take_along_axis(strength, self.partners.T, axis=1).T
-        self.pairs = [pd.Series(self._keys(context, each).ravel()).value_counts(sort=False) for each in self.partners]
+        self._pairs = [pd.Series(self._keys(sample, each).ravel()).value_counts(sort=False) for each in self.partners]
+
+    def count_pairs(self, cells: Cells, which: int) -> np.ndarray:
+        """[rows, columns]: the sample's other rows that have both a cell's value and that of its row's partner cell."""
+        keys, known = self._keys(cells, self.partners[which]), self._pairs[which]
+        return np.append(known, 0)[known.index.get_indexer(keys.ravel())].reshape(keys.shape) - cells.member
 
     def _keys(self, cells: Cells, partners: np.ndarray) -> np.ndarray:
         codes = cells.code.astype(np.int64) + 1
         return (np.arange(len(partners)) << 32) + (codes << 16) + codes[:, partners]
 
-    def features(self, cells: Cells) -> Features:
-        features: Features = {}
-        for i, (partners, strength, known) in enumerate(zip(self.partners, self.strengths, self.pairs, strict=True)):
-            keys = self._keys(cells, partners)
-            both = np.append(known, 0)[known.index.get_indexer(keys.ravel())].reshape(keys.shape) - cells.member
-            peers, share = cells.count[:, partners], cells.count / self.n
-            features |= {
-                f"partner_{i}_strength": np.broadcast_to(strength, keys.shape),
-                f"partner_{i}_peers": np.log1p(peers),
-                f"partner_{i}_agreement": (both + share) / (peers + 1),
-                f"partner_{i}_lift": np.log((both + 0.3) / (peers * share + 0.3)),
-                f"partner_{i}_breach": (both == 0) * np.log1p(peers * np.maximum(strength, 0)),
-            }
-        return features
+
+class Contingency(NamedTuple):
+    """The rows with each combination, and those that chance would give: [columns, columns, combinations]"""
+
+    seen: np.ndarray
+    expected: np.ndarray
+
+    @property
+    def holes(self) -> np.ndarray:
+        """The combinations that never occur, although chance would bring them about."""
+        return (self.expected >= _RARE_EXPECTED) & (self.seen == 0)
+
+    @property
+    def leaks(self) -> np.ndarray:
+        """Those that occur, but hardly."""
+        return (self.expected >= _RARE_EXPECTED) & (self.seen > 0) & (self.seen < _RARE_SHARE * self.expected)
 
 
 class Combinations:
-    """Pairs of coarse classes, and orders of two numbers, that are rarer or commoner than chance."""
+    """How often each pair of coarse classes occurs in two columns, and each order of two numbers.
 
-    def __init__(self, context: Cells) -> None:
-        self.n, width = context.code.shape
-        self.offsets = N_CLASSES * np.arange(width)
-        one_hot = np.zeros((self.n, N_CLASSES * width), np.float32)
-        np.put_along_axis(one_hot, context.coarse + self.offsets, 1, axis=1)
-        self.together = together = one_hot.T @ one_hot
+    Attributes:
+        classes: a combination is `N_CLASSES` times the first column's class, plus the second's.
+        orders: for `LESS`, `GREATER` and `EQUAL`.
+        chi_square, freedom: [columns, columns], Pearson's test of independence on the classes.
+    """
+
+    def __init__(self, sample: Cells) -> None:
+        n, width = sample.code.shape
+        self._offsets = N_CLASSES * np.arange(width)
+        one_hot = np.zeros((n, N_CLASSES * width), np.float32)
+        np.put_along_axis(one_hot, sample.coarse + self._offsets, 1, axis=1)
+        together = one_hot.T @ one_hot
         sizes = together.diagonal()
         others = np.kron(1 - np.eye(width, dtype=np.float32), np.ones((N_CLASSES, N_CLASSES), np.float32))
-        lifts = [_lift(together - member, np.outer(*[(sizes - member).clip(0)] * 2) / self.n) for member in (0, 1)]
-        self.class_lifts = others * np.stack(lifts)
+        lifts = [_lift(together - member, np.outer(*[(sizes - member).clip(0)] * 2) / n) for member in (0, 1)]
+        self._class_lifts = others * np.stack(lifts)
 
-        order, by_chance = self._order(context.x, context.x), self._order(context.x, np.roll(context.x, 1, axis=0))
-        seen, expected = (np.stack([(each == case).sum(0) for case in range(4)], 2) for each in (order, by_chance))
-        self.orders, self.chance_orders = seen, expected
-        others = (1 - np.eye(width))[:, :, None] * [0, 1, 1, 1]
-        self.order_lifts = np.stack([others * _lift(seen - member, expected) for member in (0, 1)]).astype(np.float32)
+        def by_pair(matrix: np.ndarray) -> np.ndarray:
+            return matrix.reshape(width, N_CLASSES, width, N_CLASSES).swapaxes(1, 2).reshape(width, width, -1)
 
-    @staticmethod
-    def _order(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """[rows, columns, columns]: 1 for less, 2 for greater, 3 for equal and 0 where either is no number."""
-        return (left[:, :, None] <= right[:, None]).view(np.int8) + 2 * (left[:, :, None] >= right[:, None]).view(
-            np.int8
-        )
+        self.classes = seen, expected = Contingency(by_pair(together), by_pair(np.outer(sizes, sizes) / n))
+        self.chi_square = ((seen - expected) ** 2 / (expected + 1e-9)).sum(2)
+        self.n_classes = (sizes > 0).reshape(width, -1).sum(1)
+        self.freedom = np.outer(self.n_classes - 1, self.n_classes - 1)
 
-    def features(self, cells: Cells) -> Features:
-        width, member = len(self.offsets), cells.member.T[:, None]  # rows last, so that reductions vectorise
-        classes = (cells.coarse + self.offsets).T
-        size = N_CLASSES * width
-        lifts = self.class_lifts.take(member * size * size + classes[:, None] * size + classes)
-        pairs = 4 * np.arange(width * width).reshape(width, width, 1)
-        orders = self.order_lifts.take(
-            member * 4 * width * width + pairs + self._order(cells.x, cells.x).transpose(1, 2, 0)
-        )
-        return {
-            "rarest_combination": lifts.min(1).T,
-            "usual_combination": lifts.sum(1).T / width**0.5,
-            "rarest_order": orders.min(1).T,
-            "commonest_order": orders.max(1).T,
-        }
+        own, shuffled = _order(sample.x, sample.x), _order(sample.x, np.roll(sample.x, 1, axis=0))
+        seen, expected = (np.stack([(each == order).sum(0) for order in ORDERS], 2) for each in (own, shuffled))
+        self.orders = Contingency(seen[..., LESS:], expected[..., LESS:])
+        others = (1 - np.eye(width))[:, :, None] * (np.array(ORDERS) != NO_ORDER)
+        self._order_lifts = np.stack([others * _lift(seen - member, expected) for member in (0, 1)]).astype(np.float32)
+
+    def class_lifts(self, cells: Cells) -> np.ndarray:
+        """[columns, columns, rows]: how much commoner than chance each pair of a row's classes is, in logs.
+
+        Rows come last, so that reductions over columns vectorise.
+        """
+        classes, size = (cells.coarse + self._offsets).T, N_CLASSES * len(self._offsets)
+        return self._class_lifts.take(cells.member.T[:, None] * size * size + classes[:, None] * size + classes)
+
+    def order_lifts(self, cells: Cells) -> np.ndarray:
+        """The same for the order of each pair of a row's numbers."""
+        width = len(self._offsets)
+        pairs = cells.member.T[:, None] * width * width + np.arange(width * width).reshape(width, width, 1)
+        return self._order_lifts.take(len(ORDERS) * pairs + _order(cells.x, cells.x).transpose(1, 2, 0))
+
+
+def _order(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """[rows, columns, columns] of `ORDERS`"""
+    at_most, at_least = left[:, :, None] <= right[:, None], left[:, :, None] >= right[:, None]
+    return LESS * at_most.view(np.int8) + GREATER * at_least.view(np.int8)
 
 
 def _lift(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return np.log((np.maximum(seen, 0) + 0.5) / (expected + 0.5))
 
 
+class LinearFit(NamedTuple):
+    """Each column against all others. The residuals are `standardised columns @ weights + intercepts`."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    weights: np.ndarray  # [columns, fitted column], with 1 on the diagonal
+    intercepts: np.ndarray
+    tight: np.ndarray  # the lower quartile of the residuals' log sizes
+    loose: np.ndarray  # the upper quartile
+
+
 class Regressions:
     """Each number against a linear function of the others: of their ranks, their values and their logarithms.
 
-    Where the fit is close, it is repeated with weights on the rows that fit best. That finds a sum or a product which
-    holds exactly in the real rows of a mixture.
+    The fits use every row of the sample, a cell's own too. Where one is close, it is repeated with weights on the rows
+    that fit best. That finds a sum or a product which holds exactly in the real rows of a mixture.
     """
 
-    def __init__(self, context: Cells) -> None:
-        self.middle = np.take_along_axis(
-            context.x, np.abs(context.rank - 0.5 + 9 * np.isnan(context.x)).argmin(0)[None], 0
-        )
-        self.positive = ~(context.x < 0).any(0) & ((context.x == 0).mean(0) < 0.05)
-        self.fits = {name: self._fit(matrix, exact=name != "rank") for name, matrix in self._spaces(context).items()}
+    def __init__(self, sample: Cells) -> None:
+        from_median = np.abs(sample.rank - 0.5 + 9 * np.isnan(sample.x))
+        self._medians = np.nan_to_num(np.take_along_axis(sample.x, from_median.argmin(0)[None], 0))
+        self._positive = ~(sample.x < 0).any(0) & ((sample.x == 0).mean(0) < 0.05)
+        self.fits = {space: _fit(matrix, robust=space != "rank") for space, matrix in self._spaces(sample).items()}
+
+    def log_residuals(self, cells: Cells) -> dict[str, np.ndarray]:
+        """space -> [rows, columns], in deviations of the column; 0 for a column without numbers."""
+        found = {}
+        for space, matrix in self._spaces(cells).items():
+            fit = self.fits[space]
+            residuals = (matrix - fit.mean) * fit.scale @ fit.weights + fit.intercepts
+            found[space] = np.log(np.abs(residuals).clip(max=50) + 1e-5) * (fit.scale > 0)
+        return found
 
     def _spaces(self, cells: Cells) -> dict[str, np.ndarray]:
-        middle = np.nan_to_num(self.middle)
-        values = np.where(np.isnan(cells.x), middle, cells.x)
-        logs = np.log(np.where(values > 0, values, np.maximum(middle, 1e-9)))
-        return {
-            "rank": np.log(cells.rank / (1 - cells.rank)),
-            "value": values,
-            "log": np.where(self.positive, logs, values),
-        }
+        values = np.where(np.isnan(cells.x), self._medians, cells.x)
+        logs = np.log(np.where(values > 0, values, np.maximum(self._medians, 1e-9)))
+        logits = np.log(cells.rank / (1 - cells.rank))
+        return {"rank": logits, "value": values, "log": np.where(self._positive, logs, values)}
 
-    @staticmethod
-    def _fit(matrix: np.ndarray, *, exact: bool) -> tuple[np.ndarray, ...]:
-        mean, scale = standardise(matrix)
-        z = np.column_stack([(matrix - mean) * scale, np.ones(len(matrix))])
-        ridge = 1e-11 * np.eye(z.shape[1])
-        precision = np.linalg.inv(z.T @ z / len(z) + ridge)
-        weights = (precision / precision.diagonal())[:, :-1]  # z @ weights are the residuals
+
+def _fit(matrix: np.ndarray, *, robust: bool) -> LinearFit:
+    mean, scale = standardise(matrix)
+    z = np.column_stack([(matrix - mean) * scale, np.ones(len(matrix))])
+    precision = np.linalg.inv(z.T @ z / len(z) + _RIDGE * np.eye(z.shape[1]))
+    weights = (precision / precision.diagonal())[:, :-1]  # z @ weights are the residuals
+    if robust:
         spread = (z @ weights).std(0) + (scale == 0)
-        for j in np.argsort(spread, kind="stable")[: _MAX_EXACT * exact]:
-            for _ in range(8 * (1e-5 < spread[j] < 0.5)):
-                residuals = np.abs(z @ weights[:, j])
-                trust = 1 / (residuals + np.partition(residuals, len(z) // 5)[len(z) // 5] + 1e-7) ** 2
-                solved = np.linalg.solve((z.T * trust) @ z / trust.sum() + ridge, np.arange(len(ridge)) == j)
-                weights[:, j] = solved / solved[j]
-        sizes = np.sort(np.abs(z @ weights), axis=0)
-        return mean, scale, weights, np.log(sizes[[len(z) // 4, len(z) * 3 // 4]] + 1e-5)
+        for j in np.argsort(spread, kind="stable")[:_MAX_EXACT]:
+            if 1e-5 < spread[j] < 0.5:
+                _reweight(z, weights, j)
+    sizes = np.sort(np.abs(z @ weights), axis=0)
+    tight, loose = np.log(sizes[[len(z) // 4, len(z) * 3 // 4]] + 1e-5)
+    return LinearFit(mean, scale, weights[:-1], weights[-1], tight, loose)
 
-    def features(self, cells: Cells) -> Features:
-        features = {}
-        for name, matrix in self._spaces(cells).items():
-            mean, scale, weights, (tight, loose) = self.fits[name]
-            size = np.log(np.abs((matrix - mean) * scale @ weights[:-1] + weights[-1]).clip(max=50) + 1e-5) * (
-                scale > 0
-            )
-            features[f"{name}_residual"] = size
-            features[f"{name}_residual_to_usual"] = (size - (loose if name == "rank" else tight)) * (scale > 0)
-        return features
+
+def _reweight(z: np.ndarray, weights: np.ndarray, column: int) -> None:
+    """Refit one column in place by iteratively reweighted least squares, which closes in on the rows that fit best."""
+    identity = np.eye(z.shape[1])
+    for _ in range(_REWEIGHTINGS):
+        residuals = np.abs(z @ weights[:, column])
+        trust = 1 / (residuals + np.partition(residuals, len(z) // 5)[len(z) // 5] + 1e-7) ** 2
+        solved = np.linalg.solve((z.T * trust) @ z / trust.sum() + _RIDGE * identity, identity[column])
+        weights[:, column] = solved / solved[column]
 
 
 class Curves:
-    """Each number against those of the rows next to it in the order of its closest relative, on any curve."""
+    """Each column's ranks, in the order of the column that correlates with it most, on any curve."""
 
-    def __init__(self, context: Cells) -> None:
-        self.n = len(context)
-        mean, scale = standardise(context.rank)
-        z = (context.rank - mean) * scale
-        closeness = np.abs(z.T @ z / self.n) * (1 - np.eye(len(mean)))
+    def __init__(self, sample: Cells) -> None:
+        self.n, z = len(sample), z_scores(sample.rank)
+        closeness = np.abs(z.T @ z / self.n) * (1 - np.eye(z.shape[1]))
         self.partners, self.closeness = closeness.argmax(1), closeness.max(1)
-        order = np.argsort(context.rank[:, self.partners], axis=0, kind="stable")
-        self.positions = np.argsort(order, axis=0)
-        self.along = np.take_along_axis(context.rank[:, self.partners], order, axis=0)
-        self.ranks = np.pad(np.take_along_axis(context.rank, order, axis=0), [(3, 3), (0, 0)], constant_values=2)
+        order = np.argsort(sample.rank[:, self.partners], axis=0, kind="stable")
+        self._positions = np.argsort(order, axis=0)
+        self._along = np.take_along_axis(sample.rank[:, self.partners], order, axis=0)
+        ranks = np.take_along_axis(sample.rank, order, axis=0)
+        self._ranks = np.pad(ranks, [(CURVE_REACH, CURVE_REACH), (0, 0)], constant_values=2)  # far from any rank
 
-    def features(self, cells: Cells) -> Features:
-        sought = cells.rank[:, self.partners]
-        first, end = (
-            np.column_stack(
-                [np.searchsorted(along, each, side) for along, each in zip(self.along.T, sought.T, strict=True)]
-            )
-            for side in ("left", "right")
-        )
-        at = first + cells.draw[:, None] % (end - first + 1)
-        at = np.where(cells.member, self.positions[cells.place], at) + 3
-        around = [at - k for k in (1, 2, 3)] + [at + k + cells.member for k in (0, 1, 2)]
-        apart = np.abs(np.stack([np.take_along_axis(self.ranks, each, axis=0) for each in around]) - cells.rank)
-        number = ~np.isnan(cells.x)
-        return {
-            "curve_closeness": np.broadcast_to(-np.log(1.0001 - self.closeness), sought.shape),
-            "curve_nearest": number * np.log(apart.min(0) + 1 / self.n),
-            "curve_usual": number * np.log(apart.clip(max=1) + 1 / self.n).mean(0),
-        }
+    def distances(self, cells: Cells) -> np.ndarray:
+        """[2 * CURVE_REACH, rows, columns]: how far a cell's rank is from those of the sample's rows next to it."""
+        pairs = list(zip(self._along.T, cells.rank[:, self.partners].T, strict=True))
+        first, end = (np.column_stack([np.searchsorted(*pair, side) for pair in pairs]) for side in ("left", "right"))
+        at = first + cells.seed[:, None] % (end - first + 1)
+        at = np.where(cells.member, self._positions[cells.place], at) + CURVE_REACH
+        around = [at - 1 - k for k in range(CURVE_REACH)] + [at + k + cells.member for k in range(CURVE_REACH)]
+        return np.abs(np.stack([np.take_along_axis(self._ranks, each, axis=0) for each in around]) - cells.rank)
+
+
+class Relations:
+    def __init__(self, sample: Cells) -> None:
+        self.dependencies, self.combinations = Dependencies(sample), Combinations(sample)
+        self.regressions, self.curves = Regressions(sample), Curves(sample)

@@ -11,8 +11,9 @@ from transformers import BatchEncoding, TokenizersBackend
 
 from .canonical import canonical_name, canonical_text
 from .choice import choose_columns
+from .registry import Level
 from .table import AnyTable, Table
-from .table_profile import Profile
+from .table_profile import Profile, statistic_names
 
 PAD, CLS = "[PAD]", "[CLS]"
 
@@ -40,22 +41,28 @@ class DatumwiseTokenizer(TokenizersBackend):
         column_features: Sequence[str] = (),
         **kwargs: Any,
     ) -> None:
-        self.cell_features, self.column_features = list(cell_features), list(column_features)
+        self.cell_features = _current_names(cell_features, "cell")
+        self.column_features = _current_names(column_features, "column")
         self.max_name_length, self.max_value_length = max_name_length, max_value_length
         tokens = [PAD, CLS, *sorted(pre_tokenizers.ByteLevel.alphabet())]
         self._tokenizer = Tokenizer(models.BPE({token: i for i, token in enumerate(tokens)}, merges=[]))
         self._tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
         self._tokenizer.decoder = decoders.ByteLevel()
         kwargs |= {"pad_token": PAD, "cls_token": CLS, "split_special_tokens": True}
-        saved = ("max_name_length", "max_value_length", "cell_features", "column_features")
-        super().__init__(**{key: getattr(self, key) for key in saved}, **kwargs)
+        super().__init__(**self.settings, **kwargs)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The arguments that decide what the tokenizer gives."""
+        keys = ("max_name_length", "max_value_length", "cell_features", "column_features")
+        return {key: getattr(self, key) for key in keys}
 
     def prepare(self, table: Any) -> Any:
         """A whole table as it is scored: spellings settled, keys and free text left out, columns in a fixed order."""
         return choose_columns(table if isinstance(table, AnyTable) else Table.of(table))
 
     def profile(self, table: Any, *, prepared: bool = False) -> Profile:
-        """The context that a table model needs: statistics of a whole table, without labels."""
+        """Statistics of a whole table, without labels, which a table model's tokenizer needs as its `context`."""
         return Profile(table if prepared else self.prepare(table))
 
     def __call__(
@@ -81,7 +88,7 @@ class DatumwiseTokenizer(TokenizersBackend):
             rows = [rows]
         statistics: dict[str, np.ndarray] = {}
         if self.cell_features:
-            rows, statistics = self._read_in_context(rows, context)
+            rows, statistics = self._read_statistics(rows, context)
         names, values, index = _distinct_datums(rows)
         input_ids = self._encode(names, values, full_width=padding == "max_length")
         if packed:
@@ -94,15 +101,15 @@ class DatumwiseTokenizer(TokenizersBackend):
             return BatchEncoding({key: array.tolist() for key, array in arrays.items()})
         return BatchEncoding(arrays, tensor_type=return_tensors)
 
-    def _read_in_context(self, rows: Any, context: Profile | None) -> tuple[Table, dict[str, np.ndarray]]:
-        if context is None:
+    def _read_statistics(self, rows: Any, profile: Profile | None) -> tuple[Table, dict[str, np.ndarray]]:
+        if profile is None:
             raise ValueError("a table model reads rows in their table's light: pass context=tokenizer.profile(table)")
-        if not context.column_features:
-            raise ValueError("the context's table has too few distinct rows or usable columns to be profiled")
-        table = context.select(rows)
+        if not profile.column_features:
+            raise ValueError("the table has too few distinct rows or usable columns to be profiled")
+        table = profile.select(rows)
         return table, {
-            "cell_features": context.cell_features(table, self.cell_features),
-            "column_features": np.column_stack([context.column_features[name] for name in self.column_features])[None],
+            "cell_features": profile.cell_features(table, self.cell_features),
+            "column_features": np.column_stack([profile.column_features[name] for name in self.column_features])[None],
         }
 
     def _encode(self, names: np.ndarray, values: np.ndarray, *, full_width: bool) -> np.ndarray:
@@ -125,6 +132,14 @@ class DatumwiseTokenizer(TokenizersBackend):
         lengths = np.fromiter(map(len, texts), np.int64, len(texts)).clip(max=width)
         letters = np.array(texts, f"S{width + 1}")[:, None].view(np.uint8)[:, :width]
         return np.where(np.arange(width) < lengths[:, None], _BYTE_IDS.take(letters), self.pad_token_id), lengths
+
+
+def _current_names(names: Sequence[str], level: Level) -> list[str]:
+    """Checkpoints of formats 1 and 2 call a row's match its twin."""
+    current = [name.replace("twin", "match") for name in names]
+    if unknown := sorted(set(current) - set(statistic_names(level))):
+        raise ValueError(f"there is no {level} statistic {unknown[0]}: check its spelling, or upgrade datumwise")
+    return current
 
 
 def _distinct_datums(rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

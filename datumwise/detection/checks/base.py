@@ -31,8 +31,7 @@ class Subject:
     def __init__(self, profile: Profile, place: int) -> None:
         self.profile, self.place = profile, place
         self.rows = np.repeat(np.arange(profile.sample.n_rows), profile.weights)
-        self.others = profile.sample.take(self.rows).columns
-        self.column = self.others.pop(place)
+        self.column = profile.sample.columns[place].take(self.rows)
         self.name = name_of(self.column)
 
     @cached_property

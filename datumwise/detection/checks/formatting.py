@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from tokenization_datumwise.margins import Spelling
-
 from .base import Bar, Finding, Subject, percent
 
 _LONG = 7  # significant digits, which few instruments or people give
@@ -53,9 +51,9 @@ def long_digits(subject: Subject) -> Finding | None:
 
 def _digits(subject: Subject) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each number: its decimals, its significant digits, and whether it is other than 0."""
-    column, spelling = subject.column, Spelling(subject.column)
+    column, digits = subject.column, subject.profile.margins[subject.place].digits
     codes = column.codes[np.isfinite(column.numbers[column.codes]) & bool(len(subject.numbers))]
-    return (-spelling.last_place[codes]).clip(0, 20).astype(int), spelling.digits[codes], spelling.written[codes]
+    return (-digits.last_place[codes]).clip(0, 20).astype(int), digits.significant[codes], digits.written[codes]
 
 
 def _bars(lengths: np.ndarray, unit: str, marked: int) -> list[Bar]:
