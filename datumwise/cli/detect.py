@@ -19,7 +19,8 @@ from datumwise.files import check_output
 from datumwise.report.page import check_report, write_report
 from datumwise.report.summary import count_alarms, printable, summarise
 from datumwise.tables import Input, check_format, list_tables, read_input, write_frame
-from datumwise.tables.formats import STDIN, dataset_files
+from datumwise.tables.folders import dataset_files
+from datumwise.tables.formats import STDIN
 
 _WRITTEN_ROWS = 1 << 19  # at a time
 

@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from datumwise.errors import DatumwiseError
 from datumwise.generators import FAST_GENERATORS, GENERATORS, HABITS, PAPER_GENERATORS
+from datumwise.tables.formats import FORMAT_NAMES
 
 
 def run() -> NoReturn:
@@ -54,11 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument("--reference", metavar="REAL", help="also compare with a real table of the same kind")
     detect.add_argument("--sheet", help="of a workbook, by name or counting from 1")
     detect.add_argument("--reference-sheet", metavar="SHEET", help="the same for the reference")
-    detect.add_argument(
-        "--format",
-        choices=["csv", "excel", "parquet", "dataset", "json"],
-        help="where a file's name does not say (default: csv)",
-    )
+    detect.add_argument("--format", choices=FORMAT_NAMES, help="where a file's name does not say (default: csv)")
     detect.add_argument("--json", action="store_true", help="print one line of JSON per file")
     detect.add_argument("--rows", type=Path, metavar="OUT", help="write every row's score to a .csv or .parquet file")
     detect.add_argument("--model", metavar="NAME_OR_DIR", help="a bundled name, a checkpoint folder or a Hub repo id")

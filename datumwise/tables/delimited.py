@@ -17,6 +17,8 @@ from tokenization_datumwise.canonical import MISSING, NUMBER, canonical_text
 from tokenization_datumwise.conventions import BLANK_WORDS
 
 from .limits import MAX_CELL, check_width
+from .source import Source
+from .streams import text_blocks
 
 _DELIMITERS = [",", ";", "\t", "|"]
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -25,6 +27,10 @@ _TOTALS_AS_WRITTEN = pa.array(
 )
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 1 << 17
+
+
+def read_delimited(source: Source) -> Iterator[pd.DataFrame]:
+    return parse_delimited(text_blocks(source.stream, source.encoding))
 
 
 def parse_delimited(blocks: Iterator[str], delimiter: str | None = None) -> Iterator[pd.DataFrame]:

@@ -1,71 +1,48 @@
-"""Which files hold tables, going by their names."""
+"""The file formats. Each has a module that reads it, imported when such a file is read.
 
-import re
+To add a format, write a function from a `Source` to the table's parts as DataFrames, and list it in `FORMATS`.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from datumwise.errors import DatumwiseError
+if TYPE_CHECKING:
+    import pandas as pd
 
-STDIN = "-"
+    from .source import Source
+
+
+@dataclass(frozen=True)
+class Format:
+    reader: str  # as module:function
+    suffixes: tuple[str, ...]
+    is_text: bool = False  # text is read from start to end; the readers of other formats jump about in the file
+
+    def load_reader(self) -> "Callable[[Source], Iterator[pd.DataFrame]]":
+        module, _, function = self.reader.partition(":")
+        return getattr(import_module(f".{module}", __package__), function)
+
+
 FORMATS = {
-    "csv": (".csv", ".tsv", ".tab", ".psv"),
-    "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-    "parquet": (".parquet", ".pq"),
-    "json": (".jsonl", ".ndjson", ".json"),
+    "csv": Format("delimited:read_delimited", (".csv", ".tsv", ".tab", ".psv"), is_text=True),
+    "excel": Format("spreadsheets:read_workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
+    "parquet": Format("parquet:read_parquet", (".parquet", ".pq")),
+    "json": Format("records:read_json", (".jsonl", ".ndjson", ".json"), is_text=True),
 }
 DATASET = "dataset"  # a folder of Parquet files that make one table
+FORMAT_NAMES = (*FORMATS, DATASET)
 COMPRESSIONS = (".gz", ".bz2", ".zst", ".xz", ".zip")
-
-_DATASET_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
-# As Spark, Arrow and Dask, pandas, DuckDB and Hugging Face name the files of one table.
-_PART_NAME = re.compile(r"(part)[-._]\d.*|()[0-9a-f]{32}-\d+|(data)_\d+|(.*)-\d{5}-of-\d{5}.*")
+STDIN = "-"
 
 
 def find_format(path: Path) -> str | None:
+    """The format that a file's name says."""
     suffix = unpacked_name(path).suffix.lower()
-    return next((name for name, suffixes in FORMATS.items() if suffix in suffixes), None)
+    return next((name for name, format in FORMATS.items() if suffix in format.suffixes), None)
 
 
 def unpacked_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
-
-
-def list_tables(folder: Path, *, nested: bool = True) -> list[Path]:
-    """The table files and datasets in a folder, without hidden ones and Excel's lock files."""
-    if paths := _tables(folder, nested):
-        return paths
-    raise DatumwiseError(f"the folder {folder} holds no CSV, Excel, Parquet or JSON file")
-
-
-def _tables(folder: Path, nested: bool) -> list[Path]:
-    paths = []
-    for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$"))):
-        if path.is_file():
-            paths += [path] * bool(find_format(path) or path.suffix.lower() == ".zip")
-        elif nested and path.is_dir() and not path.is_symlink():
-            paths += [path] if dataset_files(path) else _tables(path, nested)
-    return paths
-
-
-def dataset_files(folder: Path, format: str | None = None) -> list[Path]:
-    """The Parquet files that make a folder one table, or none if it is no such folder."""
-    if not folder.is_dir():
-        return []
-    inner = sorted((path.relative_to(folder) for path in folder.glob("**/*") if path.is_file()), key=Path.as_posix)
-    tables = [path for path in inner if find_format(path) and not any(part[0] in "._" for part in path.parts)]
-    files = [path for path in tables if path.suffix.lower() in FORMATS["parquet"]]
-    if format == DATASET and not files:
-        raise DatumwiseError("the folder holds no Parquet file")
-    names = [_PART_NAME.fullmatch(path.stem) for path in files]
-    nested = [part for path in files for part in path.parts[:-1]]
-    declared = (
-        format == DATASET or find_format(folder) == "parquet" or any(str(path) in _DATASET_MARKS for path in inner)
-    )
-    evident = (
-        files == tables
-        and all("=" in part for part in nested)
-        and (
-            all(len(path.parts) > 1 for path in files)
-            or (all(names) and len({each and each.groups() for each in names}) == 1)
-        )
-    )
-    return [folder / path for path in files] if declared or evident else []

@@ -12,9 +12,14 @@ from pyarrow import parquet
 from datumwise.errors import DatumwiseError, one_line
 
 from .limits import check_width
+from .source import Source
 
 _BATCH_CELLS, _BUFFER_BYTES = 1 << 18, 1 << 24
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+def read_parquet(source: Source) -> Iterator[pd.DataFrame]:
+    return parse_parquet(source.stream)
 
 
 def parse_parquet(stream: IO[bytes] | Path) -> Iterator[pd.DataFrame]:

@@ -17,14 +17,13 @@ from datumwise.files import file_hash
 from tokenization_datumwise.column import Column
 from tokenization_datumwise.table import AnyTable, Table, as_frame
 
-from .delimited import parse_delimited
-from .formats import DATASET, FORMATS, STDIN, dataset_files, find_format
+from .folders import dataset_files
+from .formats import FORMAT_NAMES, FORMATS, STDIN, find_format
 from .limits import check_cells, check_width
-from .parquet import parse_dataset, parse_parquet
-from .records import parse_json
-from .spreadsheets import parse_workbook
+from .parquet import parse_dataset
+from .source import Source
 from .storage import store
-from .streams import copy_of, open_file, text_blocks, unpacked
+from .streams import copy_of, open_file, unpacked
 
 _PART_CELLS, _CELL_BYTES = 1 << 20, 16  # a longer cell counts for more
 _PARTS_IN_MEMORY = 3
@@ -80,8 +79,8 @@ def _open(
 
     `source` is a path, `-` for standard input, or a table. `format` overrides what a file's name says.
     """
-    if format not in (None, DATASET, *FORMATS):
-        raise DatumwiseError(f"unknown format {format!r}: choose from {', '.join([*FORMATS, DATASET])}")
+    if format not in (None, *FORMAT_NAMES):
+        raise DatumwiseError(f"unknown format {format!r}: choose from {', '.join(FORMAT_NAMES)}")
     if not isinstance(source, str | os.PathLike):
         yield _in_parts([as_frame(source)]), None
     elif source != STDIN and (files := dataset_files(Path(source), format)):
@@ -99,12 +98,10 @@ def _open(
 
 def _parse(file: IO[bytes], path: Path, encoding: str | None, sheet: str | int | None, format: str | None) -> Any:
     with unpacked(file, path) as (stream, path), ExitStack() as stack:
-        format = format or find_format(path) or "csv"
-        if format in ("csv", "json"):
-            yield from (parse_json if format == "json" else parse_delimited)(text_blocks(stream, encoding))
-        else:
-            stream = stream if stream is file else stack.enter_context(copy_of(stream))  # these two jump about
-            yield from parse_workbook(stream, sheet) if format == "excel" else parse_parquet(stream)
+        found = FORMATS.get(format or find_format(path) or "csv", FORMATS["parquet"])  # a dataset may be one file
+        if not found.is_text and stream is not file:
+            stream = stack.enter_context(copy_of(stream))
+        yield from found.load_reader()(Source(stream, encoding, sheet))
 
 
 def _in_parts(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

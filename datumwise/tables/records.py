@@ -10,15 +10,18 @@ import pandas as pd
 from datumwise.errors import DatumwiseError
 
 from .limits import check_width
+from .source import Source
+from .streams import text_blocks
 
 _BATCH_ROWS = 8192
 
 
-def parse_json(blocks: Iterator[str]) -> Iterator[pd.DataFrame]:
+def read_json(source: Source) -> Iterator[pd.DataFrame]:
     """An object on each line, or one array of objects. The keys of a nested object become columns such as `a.b`.
 
     Each frame has the columns of those before it, and then its new ones.
     """
+    blocks = text_blocks(source.stream, source.encoding)
     first = next(blocks, "")
     blocks = chain([first], blocks)
     records = enumerate(_load("".join(blocks), 0), start=1) if first.lstrip().startswith("[") else _by_line(blocks)

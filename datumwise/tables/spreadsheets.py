@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -11,15 +11,16 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from datumwise.errors import DatumwiseError, one_line
 
 from .delimited import parse_delimited
+from .source import Source
 
 _BLOCK = 1 << 14  # rows
 _NOTES = 20  # rows. A sheet of no more, or of one column, is taken for notes beside a larger one.
 
 
-def parse_workbook(stream: IO[bytes], sheet: str | int | None) -> Iterator[pd.DataFrame]:
+def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
     """A sheet goes the way of a CSV file, so that titles, units and empty rows are passed over by the same rules."""
     try:
-        rows = _choose_sheet(CalamineWorkbook.from_filelike(stream), sheet).to_python()
+        rows = _choose_sheet(CalamineWorkbook.from_filelike(source.stream), source.sheet).to_python()
     except (CalamineError, OSError) as error:
         raise DatumwiseError(f"the file is not a workbook, or is damaged or locked: {one_line(error)}") from error
     return parse_delimited((_as_csv(rows[start : start + _BLOCK]) for start in range(0, len(rows), _BLOCK)), ",")

@@ -121,3 +121,4 @@ def test_help_imports_neither_torch_nor_transformers():
     assert "detect" in done.stdout
     assert "torch" not in done.stderr
     assert "transformers" not in done.stderr
+    assert "pandas" not in done.stderr

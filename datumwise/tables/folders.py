@@ -1,0 +1,54 @@
+"""Which files in a folder hold tables, and which folders are one table."""
+
+import re
+from pathlib import Path
+
+from datumwise.errors import DatumwiseError
+
+from .formats import DATASET, FORMATS, find_format
+
+_DATASET_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
+# As Spark, Arrow and Dask, pandas, DuckDB and Hugging Face name the files of one table.
+_PART_NAME = re.compile(r"(part)[-._]\d.*|()[0-9a-f]{32}-\d+|(data)_\d+|(.*)-\d{5}-of-\d{5}.*")
+
+
+def list_tables(folder: Path, *, nested: bool = True) -> list[Path]:
+    """The table files and datasets in a folder, without hidden ones and Excel's lock files."""
+    if paths := _tables(folder, nested):
+        return paths
+    raise DatumwiseError(f"the folder {folder} holds no CSV, Excel, Parquet or JSON file")
+
+
+def _tables(folder: Path, nested: bool) -> list[Path]:
+    paths = []
+    for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$"))):
+        if path.is_file():
+            paths += [path] * bool(find_format(path) or path.suffix.lower() == ".zip")
+        elif nested and path.is_dir() and not path.is_symlink():
+            paths += [path] if dataset_files(path) else _tables(path, nested)
+    return paths
+
+
+def dataset_files(folder: Path, format: str | None = None) -> list[Path]:
+    """The Parquet files that make a folder one table, or none if it is no such folder."""
+    if not folder.is_dir():
+        return []
+    inner = sorted((path.relative_to(folder) for path in folder.glob("**/*") if path.is_file()), key=Path.as_posix)
+    tables = [path for path in inner if find_format(path) and not any(part[0] in "._" for part in path.parts)]
+    files = [path for path in tables if path.suffix.lower() in FORMATS["parquet"].suffixes]
+    if format == DATASET and not files:
+        raise DatumwiseError("the folder holds no Parquet file")
+    names = [_PART_NAME.fullmatch(path.stem) for path in files]
+    nested = [part for path in files for part in path.parts[:-1]]
+    declared = (
+        format == DATASET or find_format(folder) == "parquet" or any(str(path) in _DATASET_MARKS for path in inner)
+    )
+    evident = (
+        files == tables
+        and all("=" in part for part in nested)
+        and (
+            all(len(path.parts) > 1 for path in files)
+            or (all(names) and len({each and each.groups() for each in names}) == 1)
+        )
+    )
+    return [folder / path for path in files] if declared or evident else []
