@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from datumwise.errors import DatumwiseError, one_line
-from tokenization_datumwise.canonical import MISSING, NUMBER, canonical_text
-from tokenization_datumwise.conventions import BLANK_WORDS
+from tokenization_datumwise.canonical import BLANK_WORDS, MISSING, NUMBER, canonical_text
 
 from .limits import MAX_CELL, check_width
 from .source import Source

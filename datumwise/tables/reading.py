@@ -15,7 +15,8 @@ import pandas as pd
 from datumwise.errors import DatumwiseError
 from datumwise.files import file_hash
 from tokenization_datumwise.column import Column
-from tokenization_datumwise.table import AnyTable, Table, as_frame
+from tokenization_datumwise.frames import as_frame
+from tokenization_datumwise.table import AnyTable, Table
 
 from .folders import dataset_files
 from .formats import FORMAT_NAMES, FORMATS, STDIN, find_format

@@ -3,13 +3,17 @@
 import math
 import re
 import unicodedata
-from datetime import datetime, timedelta
 from struct import Struct
 
 import numpy as np
 import pandas as pd
 
+from .amounts import parse_amount
+from .dates import date_text, parse_duration
+
 MISSING = ""
+# Missing among numbers or dates, and otherwise categories.
+BLANK_WORDS = frozenset(["null", "none", "-", "--", "missing", "#null!", "#div/0!", "#value!"])
 
 # "none" and "null" are absent on purpose: they are often real categories.
 _SYNONYMS = {
@@ -23,32 +27,8 @@ DATE = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?)?", re.ASCII)
 # Saves time only. What matches the group is canonical already.
 _PLAIN_NUMBER = re.compile(r"((?!-0$)-?(?=.{1,10}$)(?:0|[1-9]\d*)(?:\.\d*[1-9])?)|-?\d+\.\d+", re.ASCII)
 _FLOAT32 = Struct("f")
-_DRESSED_NUMBER = re.compile(
-    r"(?P<open>\()?(?P<sign>[+-]?)[$€£¥]? ?(?P<late_sign>-?)(?P<body>\d[\d.,' ]*?|[.,]\d+)(?P<exponent>e[+-]?\d+)?"
-    r"(?P<last_sign>-?) ?(?P<unit>[%$€£¥]?)(?(open)\))",
-    re.ASCII,
-)
-_POINT_STYLE = re.compile(r"(?:[1-9]\d{0,2}(?:[,' ]\d{3})+|\d*)(?:\.\d*)?")
-_COMMA_STYLE = re.compile(r"(?:[1-9]\d{0,2}(?:[.' ]\d{3})+|\d*)(?:,\d+)?")
-
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-_TIME = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):?(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r" ?(?P<half>[ap]m)?(?: ?(?:z|utc|(?P<zone>[+-]\d\d):?(?P<zone_minute>\d\d)?))?)?"
-)
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_DATE_FORMS = [
-    re.compile(day + _TIME, re.ASCII)
-    for day in (
-        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?=t)",
-        r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
-        rf"(?P<first>\d\d?)(?:/(?=\d\d?/)|-(?=\d\d?-\d{{4}}))(?P<other>\d\d?)[-/]{_YEAR}",
-        rf"(?P<day>\d\d?)[- ]?{_MONTH}[- ]?{_YEAR}",
-        rf"{_MONTH} (?P<day>\d\d?),? {_YEAR}",
-    )
-]
+_LONGEST_DATE = 80  # characters, with the weekday and the zone in words
+_DIGIT = re.compile(r"\d|-$|^-")  # or the dash that accountants write for zero
 
 
 def canonical_name(name: object) -> str:
@@ -60,11 +40,13 @@ def canonical_name(name: object) -> str:
     return " ".join(text.lower().split())
 
 
-def canonical_text(value: object, *, decimal_comma: bool | None = None, day_first: bool | None = None) -> str:
+def canonical_text(
+    value: object, *, decimal_comma: bool | None = None, day_first: bool | None = None, year_first: bool = False
+) -> str:
     """The one spelling of a cell.
 
     `1,234` and `01/02/2024` have two readings. They stay as written unless `decimal_comma` or `day_first` says which
-    holds, so the result never depends on other cells.
+    holds, so the result never depends on other cells. With `year_first`, `24/02/01` is in 2024.
     """
     if value is None or value is pd.NA:
         return MISSING
@@ -75,9 +57,16 @@ def canonical_text(value: object, *, decimal_comma: bool | None = None, day_firs
         return number_text(float(text))
     if text in _SYNONYMS:
         return _SYNONYMS[text]
-    if len(text) > 48 or text.isalpha() or text.isdigit():
+    if text.isdigit():
         return number_text(float(text)) if NUMBER.fullmatch(text) else text
-    return _date_text(text, day_first) or _dressed_number_text(text, decimal_comma) or text
+    if len(text) > _LONGEST_DATE or not _DIGIT.search(text):
+        return text
+    if date := date_text(text, day_first, year_first):
+        return date
+    number = parse_amount(text, decimal_comma)
+    if number is None:
+        number = parse_duration(text)
+    return text if number is None else number_text(number)
 
 
 def number_text(number: float) -> str:
@@ -99,51 +88,3 @@ def number_text(number: float) -> str:
 
 def significant_digits(text: str) -> int:
     return len(text.partition("e")[0].replace(".", "").strip("-0"))
-
-
-def _dressed_number_text(text: str, decimal_comma: bool | None) -> str | None:
-    """Read a number as a spreadsheet shows it: grouped, with a decimal comma, a currency or a percent sign."""
-    match = _DRESSED_NUMBER.fullmatch(text)
-    if not match:
-        return None
-    body = match["body"]
-    as_point = re.sub("[,' ]", "", body) if _POINT_STYLE.fullmatch(body) else None
-    as_comma = re.sub("[.' ]", "", body).replace(",", ".") if _COMMA_STYLE.fullmatch(body) else None
-    if as_point and as_comma and decimal_comma is None and "," in body:
-        return None
-    digits = (as_comma or as_point) if decimal_comma else (as_point or as_comma)
-    if not digits:
-        return None
-    number = float(digits + (match["exponent"] or ""))
-    if match["open"] or "-" in match.group("sign", "late_sign", "last_sign"):
-        number = -number
-    return number_text(number / 100 if match["unit"] == "%" else number)
-
-
-def _date_text(text: str, day_first: bool | None) -> str | None:
-    """ISO 8601 in UTC, without the time at midnight."""
-    match = next(filter(None, (form.fullmatch(text) for form in _DATE_FORMS)), None)
-    if not match:
-        return None
-    parts = match.groupdict(default="0")
-    if "first" in parts:
-        first, other = int(parts["first"]), int(parts["other"])
-        if day_first is None and first != other and max(first, other) <= 12:
-            return None
-        day, month = (first, other) if first > 12 or (day_first and other <= 12) else (other, first)
-    else:
-        day = int(parts["day"])
-        month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS.index(parts["month"]) + 1
-    year, hour = int(parts["year"]), int(parts["hour"])
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900  # the POSIX rule
-    if match["half"]:
-        hour = hour % 12 + 12 * (match["half"] == "pm")
-    zone = timedelta(hours=abs(int(parts["zone"])), minutes=int(parts["zone_minute"]))
-    try:
-        moment = datetime(year, month, day, hour, int(parts["minute"]), int(parts["second"]))
-        moment += zone if parts["zone"].startswith("-") else -zone
-    except (ValueError, OverflowError):
-        return None
-    fraction = parts["fraction"].rstrip("0")
-    return f"{moment}.{fraction}" if fraction else str(moment).removesuffix(" 00:00:00")

@@ -10,9 +10,10 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from .canonical import MISSING, canonical_name
+from .canonical import canonical_name
 from .column import BLANK_HASH, AnyColumn, Column
 from .conventions import Convention, settle
+from .frames import as_frame, factorize
 
 ColumnType = TypeVar("ColumnType", bound=AnyColumn)
 
@@ -70,7 +71,7 @@ class Table(AnyTable[Column]):
         """With each cell's own spelling."""
         names, columns = list(frame.columns), []
         for label, name, (_, cells) in zip(column_labels(names), names, frame.items(), strict=True):
-            columns.append(Column(label, canonical_name(name), *_factorize(cells)))
+            columns.append(Column(label, canonical_name(name), *factorize(cells)))
         return cls(columns, len(frame))
 
     def read(self, conventions: Mapping[str, Convention] | None = None) -> "Table":
@@ -93,43 +94,9 @@ class Table(AnyTable[Column]):
         return pd.DataFrame({column.label: column.values[column.codes] for column in self.columns}, dtype=object)
 
 
-def as_frame(data: Any) -> pd.DataFrame:
-    if isinstance(data, pd.DataFrame):
-        return data
-    if hasattr(data, "collect_schema"):  # Polars, whose lazy frames have no other way out
-        return data.lazy().collect().to_pandas()
-    if hasattr(data, "to_pandas"):
-        return data.to_pandas()
-    if hasattr(data, "read_pandas"):
-        return data.read_pandas()
-    if isinstance(data, Mapping):
-        if any(hasattr(cells, "column_names") for cells in data.values()):
-            raise TypeError(f"expected one table: choose among the splits {', '.join(map(str, data))}")
-        return pd.DataFrame(
-            {name: pd.Series(cells, dtype=getattr(cells, "dtype", object)) for name, cells in data.items()}
-        )
-    if (
-        isinstance(data, Sequence)
-        and not isinstance(data, str | bytes)
-        and all(isinstance(row, Mapping) for row in data)
-    ):
-        return pd.DataFrame(list(data), dtype=object)
-    raise TypeError(f"expected a DataFrame, Arrow table, dataset or list of dicts, not {type(data).__name__}")
-
-
-def _factorize(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct spellings of a column, and a code for each cell."""
-    if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
-        cells = cells.map(str, na_action="ignore")  # True equals 1, and a list has no hash
-    codes, distinct = pd.factorize(cells)
-    narrow = distinct.dtype.kind == "f" and distinct.dtype != np.float64  # as Python's floats, they would grow tails
-    spellings = list(map(str, distinct.to_numpy(None if narrow else object))) + [MISSING] * bool((codes < 0).any())
-    return np.array(spellings, dtype=object), (codes % max(1, len(spellings))).astype(np.int32)
-
-
 def column_labels(names: Sequence[object]) -> list[str]:
     """Names as given, with the position added where one is blank or repeated."""
-    texts = [str(name).strip() for name in names]
+    texts = [str(name).encode(errors="replace").decode().strip() for name in names]
     counts = Counter(texts)
     return [
         text if text and counts[text] == 1 else f"{text} (column {place})".strip()
