@@ -120,6 +120,7 @@ def test_an_ambiguous_column_is_left_out_and_named(cells):
         ["1", "2", "3", ">3"],
         ["1st", "2nd", "3rd"],
         ["1a", "1b", "2a"],
+        ["6b", *map(str, range(20))],
         ["town 1", "town 2"],
         ["1 week", "2 months"],
         ["1:10", "1:100"],

@@ -75,11 +75,10 @@ class Clues:
         firsts, lasts = ({ends[side] for ends in self.short_date_ends} for side in (0, 1))
         if not lasts or min(lasts) < 1 or max(lasts) > 31 or len(self.day_first) > 1 or False in self.day_first:
             return False
-        return (
-            min(firsts) < 1
-            or max(firsts) > 31
-            or (max(lasts) >= 30 and len(lasts) > 2 * len(firsts) and min(firsts) > 1)
-        )
+        no_days = sum(not 1 <= first <= 31 for first, _ in self.short_date_ends)
+        if 10 * no_days > len(self.short_date_ends):  # more than a slip of the hand
+            return True
+        return max(lasts) >= 30 and len(lasts) > 2 * len(firsts) and min(firsts) > 1
 
 
 @dataclass(frozen=True)

@@ -120,7 +120,9 @@ def _convert(units: set[str], many: bool) -> Units | None:
     if "k" in known and MAGNITUDES.keys() >= set(known):
         return Units((("", 1), *((unit, MAGNITUDES[unit]) for unit in known))) if many else None
     if len(known) == 1:
-        return Units((("", 1), (known[0], 1))) if many or "" not in units else None
+        if "" in units and (not many or len(known[0]) == 1):  # 6b beside 6 is a label
+            return None
+        return Units((("", 1), (known[0], 1)))
     for sizes in _LENGTHS, _MASSES, _VOLUMES, _TIMES:
         if sizes.keys() >= set(known) and "" not in units:
             smallest = min(sizes[unit] for unit in known)
