@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,11 @@ TINY = {
 
 def pytest_configure():
     os.environ["OMP_NUM_THREADS"] = "1"  # for pytest's workers, which share the cores, and the processes they launch
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("ctgan") and not find_spec("ctgan"):
+        pytest.skip("needs the ctgan extra")
 
 
 def pytest_collection_finish():

@@ -57,7 +57,7 @@ class Generator(ABC):
         if len(frame) < 10:
             raise DatumwiseError(f"a generator needs at least 10 rows, and the table has {len(frame)}")
         codec = Codec(frame, self.max_discrete, self.rng)
-        self.levels = codec.levels
+        self.levels, self.gap_flags = codec.levels, codec.gap_flags
         if len(self.levels):
             self._fit(codec.matrix)
         self._codec = codec

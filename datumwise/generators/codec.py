@@ -38,6 +38,9 @@ class Codec:
             for column, (_, cells) in zip(table.columns, frame.items(), strict=True)
         ]
         self.levels = np.array([levels for field in self.fields for levels in field.levels], int)
+        self.gap_flags = np.array(  # which matrix columns say whether the number beside them is missing
+            [isinstance(field, Number) and levels > 0 for field in self.fields for levels in field.levels], bool
+        )
         encoded = [values for field in self.fields for values in field.encoded]
         self.matrix = np.array(encoded, float).reshape(len(encoded), len(frame)).T
 

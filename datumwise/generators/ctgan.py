@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 import ctgan
 import numpy as np
 import pandas as pd
+import torch
 from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
+from torch import Tensor, nn
 
 from .neural import NeuralGenerator
 
@@ -38,3 +40,21 @@ class Ctgan(NeuralGenerator):
 class Tvae(Ctgan):
     _MODEL: ClassVar[Any] = ctgan.TVAE
     _MAX_STEPS: ClassVar[int] = 7200
+
+    def _generate(self, n_rows: int) -> np.ndarray:
+        """The package takes each column's likeliest category, and a gap seldom is. So gaps are drawn by their
+        probability: the largest logit after adding Gumbel noise is a draw from the softmax."""
+        if not self.gap_flags.any():
+            return super()._generate(n_rows)
+        widths = [sum(span.dim for span in spans) for spans in self._model.transformer.output_info_list]
+        of_gaps = self._tensor(np.repeat(self.gap_flags, widths), torch.bool)
+
+        def add_noise(
+            decoder: nn.Module, latents: tuple[Tensor], output: tuple[Tensor, Tensor]
+        ) -> tuple[Tensor, Tensor]:
+            logits, deviations = output
+            gumbel = -torch.empty_like(logits).exponential_().log()
+            return torch.where(of_gaps, logits + gumbel, logits), deviations
+
+        with self._model.decoder.register_forward_hook(add_noise):
+            return super()._generate(n_rows)

@@ -120,4 +120,9 @@ class TabSyn(DiffusionGenerator):
             )
         latents = 2 * self._denoise(latents, sigmas[-1]) + self._centre
         output = self._vae.decode(latents.unflatten(1, (-1, _TOKEN)))
-        return self._merge(output[:, : self._n_numbers], self._categories.likeliest(output[:, self._n_numbers :]))
+        numbers, logits = output[:, : self._n_numbers], output[:, self._n_numbers :]
+        codes = self._categories.likeliest(logits)
+        if self.gap_flags.any():  # a gap is seldom the likelier case, so it is drawn by its probability
+            drawn = self._categories.draw(self._categories.softmax(logits))
+            codes = torch.where(self._tensor(self.gap_flags[~self.numeric], torch.bool), drawn, codes)
+        return self._merge(numbers, codes)

@@ -15,6 +15,11 @@ REAL = people(1000)
 SMALL = {"tabddpm": {"width": 64, "budget": 0.8}, "tabsyn": {"width": 64, "budget": 0.4}}
 
 
+def case(name):
+    """A generator as a test's parameter, marked if it needs the ctgan extra."""
+    return pytest.param(name, marks=[pytest.mark.ctgan] if name in ("ctgan", "tvae") else [])
+
+
 @dataclass(kw_only=True)
 class Bootstrap(Generator):
     def _fit(self, matrix):
@@ -51,7 +56,7 @@ def circle(n_rows, seed=0):
     return pd.DataFrame({"x": np.cos(angles), "y": np.sin(angles)})
 
 
-@pytest.mark.parametrize("name", GENERATORS)
+@pytest.mark.parametrize("name", [case(name) for name in GENERATORS])
 def test_awkward_columns_keep_their_nature(name):
     real = awkward()
     fake = twin(name, real, **barely_trained(name))
@@ -68,10 +73,10 @@ def test_awkward_columns_keep_their_nature(name):
     assert fake.joined.between(real.joined.min(), real.joined.max()).all()
     assert (fake.joined == fake.joined.dt.normalize()).all()
     assert fake.age.notna().all()
-    assert name in PAPER_GENERATORS or fake.height.isna().any()
+    assert fake.height.isna().any()
 
 
-@pytest.mark.parametrize("name", GENERATORS)
+@pytest.mark.parametrize("name", [case(name) for name in GENERATORS])
 @pytest.mark.parametrize(
     "columns", [["age", "income"], ["job", "member"], ["age"]], ids=["numeric", "categorical", "one"]
 )
@@ -79,7 +84,7 @@ def test_one_kind_of_column_and_the_seed_decides(name, columns):
     first, again, other = (twin(name, REAL[columns][:60], seed=seed, **barely_trained(name)) for seed in (1, 1, 2))
     assert first.notna().all(axis=None)
     assert first.equals(again)
-    assert name in PAPER_GENERATORS or not first.equals(other)
+    assert not first.equals(other)
 
 
 @pytest.mark.parametrize(
@@ -103,11 +108,20 @@ def test_models_keep_margins_and_correlations(name, settings):
         assert ((fake.age > 65) == (fake.job == "Retired")).mean() > 0.88
 
 
+@pytest.mark.ctgan
+def test_tvae_keeps_gaps_that_nothing_else_in_the_row_predicts():
+    real = REAL[["age", "income", "height"]][:300]
+    fake = make_generator("tvae", budget=0.2).fit(real).sample(2000)
+    assert fake.height.isna().mean() == pytest.approx(real.height.isna().mean(), abs=0.05)
+
+
+@pytest.mark.ctgan
 def test_tvae_keeps_a_correlation():
     fake = twin("tvae", REAL[["age", "income"]][:400])
     assert fake.age.corr(fake.income) > 0.4
 
 
+@pytest.mark.ctgan
 def test_ctgan_keeps_the_scale_of_numbers_and_finds_every_category():
     fake = twin("ctgan", REAL[["income", "job"]][:400], budget=0.1, habit="unrounded")
     assert fake.income.mean() == pytest.approx(REAL.income.mean(), abs=REAL.income.std())
