@@ -32,7 +32,11 @@ def measure(logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
 
 
 def row_metrics(prediction: EvalPrediction) -> dict[str, float]:
-    return _evaluate(prediction.predictions, prediction.label_ids)
+    """With the loss over all rows. `Trainer`'s own is a mean over batches, which counts the rows that are repeated
+    to fill the last batch of each process."""
+    logits, labels = np.ravel(prediction.predictions), np.ravel(prediction.label_ids)
+    cross_entropy = np.logaddexp(0, logits) - labels * logits
+    return _evaluate(logits, labels) | {"loss": float(cross_entropy.mean())}
 
 
 def table_metrics(prediction: Any) -> dict[str, float]:

@@ -119,7 +119,7 @@ def test_two_processes_train_as_one_with_twice_the_batches(request, tmp_path, ov
     alone = train(
         load_recipe(QUICK, [*overrides, "trainer.gradient_accumulation_steps=2", f"output={tmp_path / 'alone'}"])
     )
-    for figure in "auc", "accuracy":  # the loss is a mean over batches, which two processes fill up differently
-        assert record["test"][figure] == pytest.approx(alone["test"][figure], abs=1e-3)
+    assert record["test"].keys() == {"auc", "accuracy", "loss"}
+    assert record["test"] == pytest.approx(alone["test"], abs=1e-3)
     together, expected = (load_file(tmp_path / run / "checkpoint-5/model.safetensors") for run in ("run", "alone"))
     torch.testing.assert_close(together, expected, atol=1e-6, rtol=0)
