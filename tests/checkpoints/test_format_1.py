@@ -1,12 +1,8 @@
 """A table model as release 0.1.0 stored it gives the outputs that that release gave."""
 
-import json
-import zlib
-
-import numpy as np
 import pytest
 from conftest import people
-from safetensors.numpy import save_file
+from old_checkpoints import write_model, write_tokenizer
 
 import datumwise
 
@@ -28,18 +24,8 @@ CONFIG = {
 
 
 def test_a_format_1_table_model_opens_whole(tmp_path):
-    shapes = datumwise.DatumwiseForTableClassification(datumwise.DatumwiseConfig(**CONFIG)).state_dict()
-    weights = {
-        name: np.random.RandomState(zlib.crc32(name.encode())).normal(
-            name.endswith(("norm.weight", "scale")), 0.3, each.shape
-        )
-        for name, each in shapes.items()
-    }
-    save_file({name: each.astype(np.float32) for name, each in weights.items()}, tmp_path / "model.safetensors")
-    (tmp_path / "config.json").write_text(json.dumps(CONFIG))
-    datumwise.DatumwiseTokenizer(0, 18, ["heap", "rank", "twin_overlap"], ["skew", "mean_count"]).save_pretrained(
-        tmp_path
-    )
+    write_model(tmp_path, CONFIG)
+    write_tokenizer(tmp_path, ["heap", "rank", "twin_overlap"], ["skew", "mean_count"])
 
     result = datumwise.detect(people(), model=tmp_path, alpha=0.6, bf16=False)
     found = [*result.row_scores[:3], result.p_value, *result.to_dict()["synthetic_share"].values()]

@@ -2,11 +2,15 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import loopback_hub
 import pytest
+from old_checkpoints import write_format_2
 
 import datumwise
+import modeling_datumwise
+import tokenization_datumwise
 from datumwise.checkpoints import BUNDLED
 from datumwise.cli.main import main
 
@@ -18,9 +22,11 @@ for name in sys.argv[1:]:
 assert main(["detect", "people.csv", "--json", "--model", "test/" + name]) == 0
 """
 
+PACKAGES = ("datumwise", "modeling_datumwise", "tokenization_datumwise")
+UNINSTALL = f"import sys; sys.modules.update(dict.fromkeys({PACKAGES}))"  # any import of them now fails
+
 LOAD = """
 import json, sys
-sys.modules["datumwise"] = None  # any import of the package now fails
 import pandas as pd
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
@@ -39,6 +45,17 @@ for name in sys.argv[1:]:
 print(json.dumps(results))
 """
 
+LOAD_FROM_INSIDE = """
+import json
+import pandas as pd
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
+
+for auto_class in AutoModel, AutoModelForSequenceClassification, AutoTokenizer:
+    assert type(auto_class.from_pretrained(".", trust_remote_code=True)).__module__.startswith("transformers_modules")
+detector = pipeline("synthetic-row-detection", model=".", trust_remote_code=True, bf16=False)
+print(json.dumps([row["score"] for row in detector(pd.read_csv("../people.csv"))]))
+"""
+
 
 def test_pushed_checkpoints_load_by_repo_id_without_the_package(tmp_path, frame):
     frame.to_csv(tmp_path / "people.csv", index=False)
@@ -53,7 +70,7 @@ def test_pushed_checkpoints_load_by_repo_id_without_the_package(tmp_path, frame)
             assert done.returncode == 0, done.stderr
             return json.loads(done.stdout.splitlines()[-1])
 
-        by_repo_id, results = run(PUSH, "author"), run(LOAD, "user")
+        by_repo_id, results = run(PUSH, "author"), run(UNINSTALL + LOAD, "user")
 
     assert [request["visibility"] for request in hub.created] == ["private"] * len(BUNDLED)
     assert by_repo_id["score"] == datumwise.detect(frame, model=BUNDLED[-1]).score
@@ -63,6 +80,39 @@ def test_pushed_checkpoints_load_by_repo_id_without_the_package(tmp_path, frame)
         in_fp32 = datumwise.detect(frame, model=name, bf16=False).row_scores
         assert results[name]["classifier"] == pytest.approx(in_fp32[:3], abs=1e-4)
         assert results[name]["embeddings"] == [3, datumwise.load_checkpoint(name)[0].config.hidden_size]
+
+
+@pytest.mark.parametrize("prelude", ["", UNINSTALL], ids=["installed", "not installed"])
+def test_an_old_checkpoint_exported_anew_loads_from_inside_its_folder(tmp_path, frame, prelude):
+    """Python then looks for every module in that folder first. The old checkpoint names files that are gone."""
+    old, new = tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    write_format_2(old)
+    datumwise.export(old, new)
+    frame.to_csv(tmp_path / "people.csv", index=False)
+
+    environment = os.environ | {"HF_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-c", prelude + LOAD_FROM_INSIDE]
+    done = subprocess.run(command, cwd=new, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    expected = datumwise.detect(frame, model=old, bf16=False).row_scores
+    assert json.loads(done.stdout.splitlines()[-1]) == pytest.approx(expected, abs=1e-6)
+
+
+def test_no_exported_file_hides_a_standard_module_or_one_of_our_packages(tmp_path, checkpoint):
+    datumwise.export(checkpoint, tmp_path / "export")
+    modules = {path.stem for path in (tmp_path / "export").glob("*.py")}
+    assert {"modeling", "pipeline", "tokenizer"} < modules
+    assert modules & {*sys.stdlib_module_names, *PACKAGES} == set()
+
+
+def test_the_model_and_the_tokenizer_share_no_file_name():
+    """An export holds the files of both in one folder, where one would replace the other."""
+    model_files, tokenizer_files = (
+        {path.name for path in Path(package.__file__).parent.glob("*.py")}
+        for package in (modeling_datumwise, tokenization_datumwise)
+    )
+    assert model_files & tokenizer_files == {"__init__.py"}
 
 
 def test_export_leaves_a_used_folder_alone(capsys, tmp_path, checkpoint):
