@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import chi2_contingency, ks_2samp, rankdata
 
-from datumwise.corpus.fidelity import cross_validate, tree_features
+from datumwise.corpus.fidelity import Fold, cross_validate, one_thread, tree_features
 from datumwise.corpus.folder import copied_rows, stack
 from datumwise.errors import DatumwiseError
 from tokenization_datumwise.choice import IDENTIFIER, Census, reason_to_ignore
@@ -22,6 +22,8 @@ from .result import Comparison, Difference
 MAX_ROWS, MIN_ROWS, MAX_COLUMNS = 4000, 50, 200
 _FOLDS = 5
 _OVERLAP = 2  # folds share training rows, which about doubles the variance that independent test sets would have
+_IMPORTANCE_ROWS = 150  # of each table in each fold
+_COLUMNS_AT_ONCE = 20  # shuffled copies in one call of the trees: 19 MB at the limit of columns
 
 
 def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> Comparison:
@@ -36,21 +38,21 @@ def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> 
         np.unique(both.row_hashes(), return_inverse=True)[1],
     )
 
-    # For each fold: the AUC, its variance, and how far each column moves the table's rows from the reference's.
-    aucs, variances, shifts = [], [], []
-    for rows, trees in cross_validate(both, features, labels, _FOLDS, np.random.default_rng(0)):
-        auc, variance = _auc(np.asarray(trees.predict(features[rows], num_threads=1)), labels[rows], duplicates[rows])
-        aucs.append(auc)
-        variances.append(variance)
-        some = rows[:: 1 + len(rows) // 300]
-        if np.ptp(labels[some]):
-            pushes = np.asarray(trees.predict(features[some], pred_contrib=True, num_threads=1))[:, :-1]
-            pushes = pushes.reshape(len(some), 2, -1).sum(1)
-            shifts.append(pushes[labels[some] == 1].mean(0) - pushes[labels[some] == 0].mean(0))
-    if not shifts:
-        raise DatumwiseError("the table and the reference have too few distinct rows to be compared")
+    with one_thread():
+        folds = list(cross_validate(both, features, labels, _FOLDS, np.random.default_rng(0)))
+        if not folds:
+            raise DatumwiseError("the table and the reference have too few distinct rows to be compared")
+        results = [
+            _auc(trees.decision_function(features[rows]), labels[rows], duplicates[rows]) for rows, trees in folds
+        ]
+    aucs, variances = zip(*results, strict=True)
     auc, error = float(np.mean(aucs)), (_OVERLAP * np.sum(variances)) ** 0.5 / len(aucs) + 1e-9
     p_value, margin = float(ndtr((0.5 - auc) / error)), float(ndtri(0.975) * error)
+    differences = []
+    if p_value <= alpha:
+        with one_thread():
+            importances = np.mean([_importances(fold, features, labels) for fold in folds], axis=0)
+        differences = _differences(both, labels, importances, digits)
 
     filled = ~table.blank_rows()
     counts = np.unique(real.row_hashes()[~real.blank_rows()], return_counts=True)[1]
@@ -61,7 +63,7 @@ def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> 
         auc_low=round(max(0.0, auc - margin), 3),
         auc_high=round(min(1.0, auc + margin), 3),
         p_value=float(f"{p_value:.3g}"),
-        columns=_differences(both, labels, np.mean(shifts, 0), digits) if p_value <= alpha else [],
+        columns=differences,
         copied_share=round(float(copied_rows(table, real)[filled].mean()), 4),
         repeated_in_reference=round(float(counts[counts > 1].sum() / counts.sum()), 4),
         ignored_columns=ignored,
@@ -120,8 +122,31 @@ def _auc(logits: np.ndarray, labels: np.ndarray, duplicates: np.ndarray) -> tupl
     return float(auc), float(np.square(np.bincount(duplicates, influence)).sum())
 
 
-def _differences(both: Table, labels: np.ndarray, shifts: np.ndarray, digits: np.ndarray) -> list[Difference]:
-    weights = shifts / (shifts.clip(0).sum() or 1)
+def _importances(fold: Fold, features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each column's permutation importance: how much closer the two tables' mean logits come when it is shuffled."""
+    rng, n_columns = np.random.default_rng(0), features.shape[1] // 2
+    sides = [rng.permutation(fold.rows[labels[fold.rows] == label])[:_IMPORTANCE_ROWS] for label in (0, 1)]
+    rows = np.concatenate(sides)
+    intact, donors = features[rows], features[rng.permutation(rows)]
+
+    def gaps(versions: np.ndarray) -> np.ndarray:
+        """[versions, rows, features] -> for each version, the table's mean logit less the reference's"""
+        logits = fold.trees.decision_function(versions.reshape(-1, features.shape[1])).reshape(len(versions), len(rows))
+        return logits[:, labels[rows] == 1].mean(1) - logits[:, labels[rows] == 0].mean(1)
+
+    shuffled = []
+    for first in range(0, n_columns, _COLUMNS_AT_ONCE):
+        columns = range(first, min(first + _COLUMNS_AT_ONCE, n_columns))
+        versions = np.tile(intact, (len(columns), 1, 1))
+        for version, j in zip(versions, columns, strict=True):
+            value_and_digits = [j, n_columns + j]
+            version[:, value_and_digits] = donors[:, value_and_digits]
+        shuffled.append(gaps(versions))
+    return gaps(intact[None]) - np.concatenate(shuffled)
+
+
+def _differences(both: Table, labels: np.ndarray, importances: np.ndarray, digits: np.ndarray) -> list[Difference]:
+    weights = importances / (importances.clip(0).sum() or 1)
     return [
         Difference(
             column=both.columns[j].label,
