@@ -23,6 +23,11 @@ def commands(page):
     return [shlex.split(line, comments=True) for line in re.findall(r"(?:^|&& |-m )datumwise (.*)", text, re.MULTILINE)]
 
 
+def wording(output):
+    """The lines of a command's output, without the figures and column names that rounding may change."""
+    return set(re.sub(r"\d+|`.*?`", "#", output).splitlines())
+
+
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
@@ -49,6 +54,8 @@ def test_the_readmes_commands_run(monkeypatch, capsys, tmp_path):
     output = capsys.readouterr().out
     for line in "The real table: no evidence", "The twin: synthetic", "from the twin: synthetic", "claims.xlsx: ":
         assert line in output
+    (sample,) = blocks(PAGES[0], "text")
+    assert wording(sample) - wording(output) == set()
     assert "claims.xlsx" in (tmp_path / "claims.html").read_text()
 
 
