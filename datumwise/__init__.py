@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .generators import make_generator
     from .generators.base import Generator
     from .report.page import write_report
+    from .tables.reading import read_records
 
 __all__ = [
     "DatumCache",
@@ -44,6 +45,7 @@ __all__ = [
     "load_checkpoint",
     "load_corpus",
     "make_generator",
+    "read_records",
     "split_corpus",
     "write_report",
 ]
@@ -65,6 +67,7 @@ _MODULES = {
     "load_checkpoint": ".checkpoints",
     "load_corpus": ".corpus.dataset",
     "make_generator": ".generators",
+    "read_records": ".tables.reading",
     "split_corpus": ".corpus.dataset",
     "write_report": ".report.page",
 }

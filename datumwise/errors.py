@@ -12,3 +12,8 @@ class ModelError(DatumwiseError):
 def one_line(cause: object) -> str:
     """A library's error, fit to stand in a message of ours."""
     return " ".join(str(cause).split())
+
+
+def printable(text: str) -> str:
+    """Control characters in a file's or column's name are shown, not sent to the terminal."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from datumwise.errors import DatumwiseError
@@ -15,11 +17,12 @@ _PARTIAL = ".partial-"
 
 def check_output(output: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse an output file before any work is spent on it."""
-    if not output.parent.is_dir():
-        raise DatumwiseError(f"cannot write {output}: the folder {output.parent} does not exist")
+    folder = _resolve(output).parent
+    if not folder.is_dir():
+        raise DatumwiseError(f"cannot write {output}: the folder {folder} does not exist")
     if output.exists() and not output.is_file():
         raise DatumwiseError(f"cannot write {output}: it exists and is not a regular file")
-    if output.exists() and any(Path(path).exists() and output.samefile(path) for path in inputs):
+    if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in inputs):  # noqa: PTH110
         raise DatumwiseError(f"cannot write {output}: it is also an input")
 
 
@@ -53,14 +56,43 @@ def claim_folder(output: Path, mark: str, settings: Mapping[str, object], *, hol
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
-    """Yield a path with the target's name. The file or folder made there becomes the target on success."""
-    target = target.resolve()
+    """Yield a path with the target's name. The file or folder made there becomes the target on success.
+
+    What it replaces hands on its permissions, so that a private file stays private.
+    """
+    target = _resolve(target)
     scratch = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=target.parent))
     try:
         yield scratch / target.name
+        if target.exists():
+            _copy_permissions(target, scratch / target.name)
         (scratch / target.name).replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _resolve(output: Path) -> Path:
+    """Where an output really goes."""
+    try:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            output.stat()  # fails on a loop of links, which `resolve` reports differently in each version of Python
+    except OSError as error:
+        raise DatumwiseError(f"cannot write {output}: {error.strerror}") from error
+    return output.resolve()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    before = old.stat()
+    mode = stat.S_IMODE(before.st_mode)
+    if new.stat().st_gid != before.st_gid:
+        try:
+            os.chown(new, -1, before.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # what the old group could do is not given to another
+    if new.stat().st_uid != before.st_uid:
+        with suppress(OSError):  # only an administrator may
+            os.chown(new, before.st_uid, -1)
+    new.chmod(mode)
 
 
 def file_hash(path: Path) -> str:

@@ -14,10 +14,10 @@ from datumwise.detection.flow import examine, read_reference
 from datumwise.detection.processes import Processes, join_processes
 from datumwise.detection.result import Detection
 from datumwise.detection.verdict import check_alpha
-from datumwise.errors import DatumwiseError, ModelError
+from datumwise.errors import DatumwiseError, ModelError, one_line, printable
 from datumwise.files import check_output
 from datumwise.report.page import check_report, write_report
-from datumwise.report.summary import count_alarms, printable, summarise
+from datumwise.report.summary import count_alarms, summarise
 from datumwise.tables import Input, check_format, list_tables, read_input, write_frame
 from datumwise.tables.folders import dataset_files
 from datumwise.tables.formats import STDIN
@@ -41,7 +41,8 @@ def detect_files(
 ) -> int:
     """Returns the exit status. A file that cannot be read is reported, and the others are still scored."""
     check_alpha(alpha)
-    parts = [(file, dataset_files(Path(file), format) or [Path(file)]) for file in _expand(paths, format)]
+    refusals: dict[str, str] = {}
+    parts = _expand(paths, format, refusals)
     files = [file for file, _ in parts]
     with join_processes() as processes:
         if processes.size > 1 and STDIN in (*files, reference):
@@ -49,7 +50,7 @@ def detect_files(
         if processes.rank == 0:
             _check_outputs(rows, report, [*files, reference], [path for _, each in parts for path in each])
         real = read_reference(reference, encoding=encoding, sheet=reference_sheet) if reference else None
-        read = partial(read_input, encoding=encoding, sheet=sheet, format=format)
+        read = partial(_read, refusals=refusals, encoding=encoding, sheet=sheet, format=format)
         attempt = partial(_attempt, read=read, score=partial(examine, real=real, alpha=alpha, **options))
         if processes.size == 1:
             outcomes: Any = (attempt(file, processes) for file in files)
@@ -59,10 +60,34 @@ def detect_files(
         return 0 if processes.rank else _publish(zip(files, outcomes, strict=True), as_json, rows, report, alpha)
 
 
-def _expand(paths: Sequence[str], format: str | None) -> Iterator[str]:
+def _expand(paths: Sequence[str], format: str | None, refusals: dict[str, str]) -> list[tuple[str, list[Path]]]:
+    """Each table with its files. A path that cannot be looked into has none, and gets its cause in `refusals`."""
+    tables = []
     for path in paths:
-        holds_tables = Path(path).is_dir() and not dataset_files(Path(path), format)
-        yield from map(str, list_tables(Path(path))) if holds_tables else [path]
+        try:
+            holds_tables = path != STDIN and Path(path).is_dir() and not dataset_files(Path(path), format)
+            for file in map(str, list_tables(Path(path))) if holds_tables else [path]:
+                tables.append((file, dataset_files(Path(file), format) or [Path(file)]))
+        except (DatumwiseError, OSError) as error:
+            tables.append((path, []))
+            refusals[path] = _cause(error)
+    return tables
+
+
+def _read(file: str, refusals: dict[str, str], **options: Any) -> Input:
+    if file in refusals:
+        raise DatumwiseError(refusals[file])
+    return read_input(file, **options)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, DatumwiseError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return f"unexpected {type(error).__name__}: {one_line(error)[:200]}"
 
 
 def _check_outputs(rows: Path | None, report: Path | None, names: Sequence[str | None], parts: list[Path]) -> None:
@@ -80,8 +105,8 @@ def _attempt(
     """The result, or the cause. All processes read the file, and go on only if they found the same."""
     try:
         given, cause = read(file), None
-    except DatumwiseError as error:
-        given, cause = None, str(error)
+    except Exception as error:  # whatever one file does, the others keep their results
+        given, cause = None, _cause(error)
     causes, hashes = zip(*processes.gather((cause, given and given.sha256)), strict=True)
     if any(causes) or len(set(hashes)) > 1:
         return next(filter(None, causes), "its copies on the machines differ")
@@ -89,8 +114,10 @@ def _attempt(
         return score(given, processes=processes)
     except ModelError:
         raise
-    except DatumwiseError as error:
-        return str(error)
+    except Exception as error:
+        if processes.size > 1 and not isinstance(error, DatumwiseError):
+            raise  # the other processes would wait for this one's rows
+        return _cause(error)
 
 
 def _across_processes(
@@ -137,4 +164,7 @@ def _row_scores(results: list[Detection]) -> Iterator[pd.DataFrame]:
     for result in results:
         for start in range(0, len(result.row_scores), _WRITTEN_ROWS):
             scores = result.row_scores[start : start + _WRITTEN_ROWS].astype(np.float32)
-            yield pd.DataFrame({"file": result.file, "row": start + np.arange(len(scores)), "score": scores})
+            rows = start + np.arange(len(scores))
+            lines = pd.NA if result.row_lines is None else result.row_lines[rows]
+            file = str(result.file).encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
+            yield pd.DataFrame({"file": file, "row": rows, "score": scores, "line": lines}).astype({"line": "Int64"})

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, printable
 from datumwise.generators import FAST_GENERATORS, GENERATORS, HABITS, PAPER_GENERATORS
 from datumwise.tables.formats import FORMAT_NAMES
 
@@ -32,14 +32,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return args.run(args)
     except (DatumwiseError, OSError) as error:
-        print(f"datumwise: {error}", file=sys.stderr)
+        _tell(f"datumwise: {error}")
+        return 2
+    except MemoryError:
+        _tell("datumwise: there is not enough memory")
         return 2
     except KeyboardInterrupt:
         return 130
 
 
+def _tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # it may quote a file's name
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("datumwise", description="Tell whether a table's rows are real or generated.")
+    parser = _Parser("datumwise", description="Tell whether a table's rows are real or generated.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     reading = argparse.ArgumentParser(add_help=False)
     reading.add_argument("--encoding", help="of files that are not UTF-8, such as cp1252 or utf-16")
@@ -49,11 +61,12 @@ def _parser() -> argparse.ArgumentParser:
 
     detect = commands.add_parser("detect", parents=[reading], help="score tables")
     detect.set_defaults(run=_detect)
-    detect.add_argument("files", nargs="+", metavar="FILE", help="CSV, Excel, Parquet or JSON Lines; a folder; or -")
+    detect.add_argument("files", nargs="+", metavar="FILE", help="a table in any --format, a folder, or -")
     detect.add_argument("--report", type=Path, metavar="OUT.html", help="write a page with the evidence, rows included")
     detect.add_argument("--by", metavar="COLUMN", help="test each site, batch or other group against the rest")
+    detect.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="leave it out; can be repeated")
     detect.add_argument("--reference", metavar="REAL", help="also compare with a real table of the same kind")
-    detect.add_argument("--sheet", help="of a workbook, by name or counting from 1")
+    detect.add_argument("--sheet", help="the sheet or table of a file with several, by name or counting from 1")
     detect.add_argument("--reference-sheet", metavar="SHEET", help="the same for the reference")
     detect.add_argument("--format", choices=FORMAT_NAMES, help="where a file's name does not say (default: csv)")
     detect.add_argument("--json", action="store_true", help="print one line of JSON per file")
@@ -149,7 +162,7 @@ def _synthesize(args: argparse.Namespace) -> int:
         raise DatumwiseError(f"{args.real}: {error}") from error
     synthetic = generator.fit(real).sample(args.rows or len(real))
     write_frame(synthetic, args.output)
-    print(f"Wrote {len(synthetic):,} rows to {args.output}", file=sys.stderr)
+    _tell(f"Wrote {len(synthetic):,} rows to {args.output}")
     return 0
 
 
@@ -168,10 +181,8 @@ def _corpus(args: argparse.Namespace) -> int:
     passed = ("tables", "variants", "max_rows", "budget", "seed", "jobs", "encoding")
     report = build_corpus(args.source, args.output, generators=generators, **{key: vars(args)[key] for key in passed})
     for file, cause in sorted(report.failures.items()):
-        print(f"datumwise: {file}: {cause}", file=sys.stderr)
-    print(
-        f"{args.output}: {report.made} files made, {report.kept} kept, {len(report.failures)} failed", file=sys.stderr
-    )
+        _tell(f"datumwise: {file}: {cause}")
+    _tell(f"{args.output}: {report.made} files made, {report.kept} kept, {len(report.failures)} failed")
     return 1 if report.failures else 0
 
 
@@ -199,7 +210,7 @@ def _benchmark(args: argparse.Namespace) -> int:
     from datumwise.evaluation.benchmark.runner import run_benchmark
 
     print(run_benchmark(**{key: value for key, value in vars(args).items() if key != "run" and value is not None}))
-    print(f"Wrote results.json, results.md and plots/ in {args.output}", file=sys.stderr)
+    _tell(f"Wrote results.json, results.md and plots/ in {args.output}")
     return 0
 
 
@@ -214,5 +225,5 @@ def _export(args: argparse.Namespace) -> int:
     from datumwise.checkpoints import export
 
     export(args.model, args.output, push=args.push, public=args.public)
-    print(f"Wrote {args.output}" + (f" and pushed it to {args.push}" if args.push else ""), file=sys.stderr)
+    _tell(f"Wrote {args.output}" + (f" and pushed it to {args.push}" if args.push else ""))
     return 0

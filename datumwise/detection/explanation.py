@@ -36,7 +36,11 @@ def explain(
         result, details = replace(result, evidence=evidence), replace(details, suspect_rows=weighed, plots=plots)
 
     if result.verdict == "synthetic":
-        result = replace(result, stretches=find_stretches(row_scores, alpha))
+        stretches = find_stretches(row_scores, alpha)
+        for stretch in stretches:
+            stretch["first_line"] = result.line_of(stretch["first_row"])
+            stretch["last_line"] = result.line_of(stretch["last_row"])
+        result = replace(result, stretches=stretches)
 
     if group_column is not None:
         groups = []

@@ -1,5 +1,7 @@
 """`datumwise.detect`: read, prepare, score, judge, explain."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from .result import Details, Detection
 from .verdict import check_alpha, judge
 
 DEFAULT_MODEL = "datumwise-table"
+IGNORED, GROUPING = "ignored on request", "used for grouping"  # reasons for leaving a column out
+_LISTED_COLUMNS = 30
 
 
 def detect(
@@ -23,6 +27,7 @@ def detect(
     model: str | Path | None = None,
     alpha: float = 0.05,
     by: str | None = None,
+    ignore: str | Sequence[str] = (),
     reference: Any = None,
     sheet: str | int | None = None,
     reference_sheet: str | int | None = None,
@@ -37,10 +42,12 @@ def detect(
             Arrow table, a dataset or a list of dicts.
         model: a bundled name, a checkpoint folder or a Hub repo id.
         alpha: the share of real tables that may be accused.
-        by: a column whose values, such as sites or batches, are each tested against the others.
+        by: a column whose values, such as sites or batches, are each tested against the others. It is not scored.
+        ignore: a column, or several, to leave out.
         reference: a real table of the same kind to compare with, in any form that `table` can have.
-        sheet: of a workbook, by name or counting from 1. `reference_sheet` is the reference's.
-        format: `csv`, `excel`, `parquet`, `dataset` or `json`, where the table's file name does not say.
+        sheet: of a workbook, or the table of a file that has several, by name or counting from 1.
+        reference_sheet: the same for the reference.
+        format: such as `csv`, `excel` or `parquet`, where the table's file name does not say.
         encoding: of files that are not UTF-8.
         bf16: by default, used where the hardware has it.
 
@@ -50,7 +57,7 @@ def detect(
     check_alpha(alpha)
     given = read_input(table, encoding=encoding, sheet=sheet, format=format)
     real = None if reference is None else read_reference(reference, encoding=encoding, sheet=reference_sheet)
-    return examine(given, real=real, model=model, alpha=alpha, by=by, bf16=bf16, processes=Processes())
+    return examine(given, real=real, model=model, alpha=alpha, by=by, ignore=ignore, bf16=bf16, processes=Processes())
 
 
 def examine(
@@ -60,16 +67,24 @@ def examine(
     model: str | Path | None,
     alpha: float,
     by: str | None,
+    ignore: str | Sequence[str] = (),
     bf16: bool | None,
     processes: Processes,
 ) -> Detection:
     """`detect` on tables that have been read. Each of the processes scores some of the rows."""
-    group_column = None if by is None else _find_column(given.table, by)
+    group_column = None if by is None else _find_column(given.table, by, "group by")
+    ignore = [ignore] if isinstance(ignore, str) else ignore or []
+    reasons = {_find_column(given.table, name, "ignore"): IGNORED for name in ignore}
+    if group_column is not None:
+        reasons[group_column] = GROUPING
+    table = _leave_out(given.table, reasons)
     comparison = None
     if real is not None:
         from .reference import compare
 
-        comparison = compare(given.table, real.table, real.file, alpha)
+        by_name = {given.table.columns[place].name: reason for place, reason in reasons.items()}
+        theirs = {place: by_name[each.name] for place, each in enumerate(real.table.columns) if each.name in by_name}
+        comparison = compare(table, _leave_out(real.table, theirs), real.file, alpha)
 
     # Imported only now, so that bad input is refused before PyTorch loads.
     from .detector import load_detector
@@ -77,7 +92,7 @@ def examine(
 
     model = model or DEFAULT_MODEL
     detector = load_detector(model, bf16)
-    prepared = detector.prepare(given.table)
+    prepared = detector.prepare(table)
     scores = detector.score(prepared, processes)
     result = Detection(
         file=given.file,
@@ -85,9 +100,13 @@ def examine(
         n_columns=len(prepared.scored.columns),
         model=str(model),
         ignored_columns=prepared.scored.ignored,
+        passed_over=given.passed_over,
         reference=comparison,
         row_scores=scores.rows,
-        details=Details(sha256=given.sha256, alpha=alpha, by=by),
+        row_lines=given.lines,
+        row_index=given.index,
+        row_is_record=prepared.filled,
+        details=Details(sha256=given.sha256, alpha=alpha, by=by, unit=given.unit),
     )
     result = judge(result, prepared, scores, detector.classifier.config)
     return explain(result, given, prepared, scores, detector, group_column)
@@ -101,12 +120,20 @@ def read_reference(reference: Any, **options: Any) -> Input:
         raise DatumwiseError(f"cannot read the reference: {cause}") from error
 
 
-def _find_column(table: AnyTable, name: str) -> int:
+def _leave_out(table: AnyTable, reasons: Mapping[int, str]) -> AnyTable:
+    """The table without the columns at these places."""
+    ignored = {table.columns[place].label: reason for place, reason in reasons.items()}
+    columns = [column for place, column in enumerate(table.columns) if place not in reasons]
+    return replace(table, columns=columns, ignored=table.ignored | ignored) if reasons else table
+
+
+def _find_column(table: AnyTable, name: str, purpose: str) -> int:
     for found in (
         [place for place, column in enumerate(table.columns) if column.label == name],
         [place for place, column in enumerate(table.columns) if column.name == canonical_name(name)],
     ):
         if len(found) == 1:
             return found[0]
-    labels = ", ".join(column.label for column in table.columns[:30])
-    raise DatumwiseError(f"cannot group by {name!r}: choose from {labels}{' …' * (len(table.columns) > 30)}")
+    labels = [column.label for column in table.columns]
+    listed = labels if len(labels) <= _LISTED_COLUMNS else [*labels[:_LISTED_COLUMNS], "…"]
+    raise DatumwiseError(f"cannot {purpose} {name!r}: choose from {', '.join(listed)}")

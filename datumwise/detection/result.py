@@ -1,9 +1,12 @@
 """What a detection returns. docs/detecting.md describes the fields."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
+import pandas as pd
+
+from datumwise.tables.source import PassedOver, Unit
 
 Verdict = Literal["synthetic", "no_evidence", "inconclusive"]
 
@@ -31,6 +34,8 @@ class Stretch(TypedDict):
     first_row: int
     last_row: int
     score: float
+    first_line: NotRequired[int | None]  # None where the table has no lines
+    last_line: NotRequired[int | None]
 
 
 class Group(TypedDict):
@@ -66,6 +71,7 @@ class SuspectRow:
     score: float
     cells: dict[str, str]  # by column, as the user wrote them
     weights: dict[str, float]  # what each scored cell adds to the row's log odds
+    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ class Details:
     sha256: str | None = None
     alpha: float = 0.05
     by: str | None = None
+    unit: Unit = "row"  # what `row_lines` count
     suspect_rows: list[SuspectRow] = field(default_factory=list)
     plots: list[Any] = field(default_factory=list)  # one for each piece of evidence
 
@@ -90,16 +97,29 @@ class Detection:
     verdict: Verdict = "inconclusive"
     synthetic_share: Share | None = None
     ignored_columns: dict[str, str]
+    passed_over: list[PassedOver] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)
     groups: list[Group] | None = None
     reference: Comparison | None = None
     note: str | None = None
     row_scores: np.ndarray = field(repr=False)
+    row_lines: np.ndarray | None = field(default=None, repr=False)  # each row's line or sheet row, counting from 1
+    row_index: pd.Index | None = field(default=None, repr=False)  # of a DataFrame
+    row_is_record: np.ndarray | None = field(default=None, repr=False)  # False for an empty or passed-over row
     details: Details = field(default_factory=Details, repr=False)
 
+    @property
+    def indexed_scores(self) -> pd.Series:
+        """The row scores by a DataFrame's own index, a file's lines or else position. NaN where a row is no record."""
+        index = self.row_index if self.row_lines is None else pd.Index(self.row_lines, name="line")
+        scores = pd.Series(self.row_scores, index, name="score")
+        return scores if self.row_is_record is None else scores.where(self.row_is_record)
+
+    def line_of(self, row: int) -> int | None:
+        return None if self.row_lines is None else int(self.row_lines[row])
+
     def to_dict(self) -> dict[str, Any]:
-        """Everything but the row scores and details, ready for JSON."""
-        fields = asdict(replace(self, row_scores=np.empty(0), details=Details()))
-        del fields["row_scores"], fields["details"]
-        return fields
+        """Everything but the details and what there is for each row, ready for JSON."""
+        left_out: dict[str, Any] = dict.fromkeys(["row_scores", "row_lines", "row_index", "row_is_record", "details"])
+        return {name: value for name, value in asdict(replace(self, **left_out)).items() if name not in left_out}

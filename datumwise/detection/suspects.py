@@ -25,6 +25,12 @@ def show_rows(given: Input, scored: AnyTable, rows: np.ndarray, scores: np.ndarr
     places = sorted(sorted(range(len(labels)), key=lambda place: labels[place] not in wanted)[:_COLUMNS])
     columns = {labels[place]: given.cells(place, rows) for place in places}
     return [
-        SuspectRow(row, float(scores[row]), {label: cells[i][:_CHARACTERS] for label, cells in columns.items()}, {})
+        SuspectRow(
+            row,
+            float(scores[row]),
+            {label: cells[i][:_CHARACTERS] for label, cells in columns.items()},
+            weights={},
+            line=None if given.lines is None else int(given.lines[row]),
+        )
         for i, row in enumerate(rows.tolist())
     ]

@@ -19,7 +19,7 @@ from markupsafe import Markup, escape
 
 from datumwise.detection.checks import Bar
 from datumwise.detection.result import Detection
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, printable
 from datumwise.files import atomic, check_output
 
 from . import summary
@@ -48,7 +48,7 @@ def write_report(
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: summary.printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["names"] = _mark_names
     page = environment.get_template("page.html").render(
@@ -59,6 +59,7 @@ def write_report(
         words=summary,
         distribution=_distribution,
         along=_along,
+        place=_place,
         made=f"Datumwise {version('datumwise')} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
     )
     with atomic(path) as partial:
@@ -67,7 +68,7 @@ def write_report(
 
 def _mark_names(text: str) -> Markup:
     """Names in backticks as code. The text is escaped first."""
-    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(summary.printable(text)))))
+    return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
 def _distribution(result: Detection) -> list[Bar]:
@@ -80,12 +81,19 @@ def _along(result: Detection) -> list[Bar]:
     edges = np.linspace(0, len(result.row_scores), min(_STEPS, len(result.row_scores)) + 1).astype(int)
     return [
         Bar(
-            f"rows {start:,} to {end - 1:,}",
+            _place(result, start, end - 1),
             np.nan_to_num(pd.Series(result.row_scores[start:end]).mean()),
             any(each["first_row"] <= (start + end) // 2 <= each["last_row"] for each in result.stretches),
         )
         for start, end in pairwise(edges)
     ]
+
+
+def _place(result: Detection, first: int, last: int) -> str:
+    """Some rows, by the lines on which an editor shows them if there are any."""
+    if result.row_lines is None:
+        return summary.span("row", first, last)
+    return summary.span(result.details.unit, result.line_of(first), result.line_of(last))
 
 
 def _describe_model(name: str) -> dict[str, Any]:

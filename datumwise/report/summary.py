@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from datumwise.detection.checks.base import percent
 from datumwise.detection.result import Comparison, Detection, Group, Stretch
+from datumwise.errors import printable
+from datumwise.tables.source import PassedOver
 
 HEADLINES = {
     "synthetic": "synthetic, in whole or part (evidence, not proof)",
@@ -35,13 +37,14 @@ def _lines(result: Detection) -> Iterator[tuple[int, str]]:
         yield 1, f"synthetic share {share.estimate:.0%} (90% interval {share.low:.0%} to {share.high:.0%})"
     yield 1, f"{result.n_rows:,} rows and {result.n_columns:,} columns read by {result.model}"
     yield from ((1, line) for line in left_out(result.ignored_columns))
+    yield from ((1, line) for line in passed_over(result.passed_over))
     for kind, title in KINDS.items() if result.verdict == "synthetic" else ():
         if findings := [each for each in result.evidence if each["kind"] == kind]:
             yield 1, f"{title}:"
             for each in findings:
                 yield 2, f"- {each['finding']}"
                 yield 3, f"Could be innocent: {each['innocent_explanation']}"
-    yield from ((1, describe_stretch(stretch)) for stretch in result.stretches)
+    yield from ((1, describe_stretch(stretch, result.details.unit)) for stretch in result.stretches)
     if result.groups is not None:
         yield 1, count_groups(result.groups, str(result.details.by))
         for group in [group for group in result.groups if group["suspect"]][:_LISTED]:
@@ -58,16 +61,31 @@ def left_out(columns: dict[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for column, reason in columns.items():
         by_reason.setdefault(reason, []).append(column)
-    return [
-        f"left out ({reason}): {', '.join(names[:_LISTED])}"
-        + f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
-        for reason, names in by_reason.items()
-    ]
+    return [f"left out ({reason}): {_some(names)}" for reason, names in by_reason.items()]
 
 
-def describe_stretch(stretch: Stretch) -> str:
-    rows = f"{stretch['first_row']:,} to {stretch['last_row']:,}"
-    return f"suspect stretch: rows {rows}, counting from 0, with a mean score of {stretch['score']:.2f}"
+def passed_over(runs: Sequence[PassedOver]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for run in runs:
+        by_reason.setdefault(run["reason"], []).append(span(run["unit"], run["first"], run["last"]))
+    counting = ", counting from 0" if runs and runs[0]["unit"] == "row" else ""
+    return [f"passed over ({reason}): {_some(spans)}{counting}" for reason, spans in by_reason.items()]
+
+
+def span(unit: str, first: int | None, last: int | None) -> str:
+    return f"{unit} {first:,}" if first == last else f"{unit}s {first:,} to {last:,}"
+
+
+def _some(names: Sequence[str]) -> str:
+    listed = ", ".join(names[:_LISTED])
+    return listed if len(names) <= _LISTED else f"{listed} and {len(names) - _LISTED} more"
+
+
+def describe_stretch(stretch: Stretch, unit: str) -> str:
+    rows = f"{span('row', stretch['first_row'], stretch['last_row'])}, counting from 0"
+    if stretch.get("first_line"):
+        rows = f"{rows} ({span(unit, stretch['first_line'], stretch['last_line'])})"
+    return f"suspect stretch: {rows}, with a mean score of {stretch['score']:.2f}"
 
 
 def count_groups(groups: Sequence[Group], by: str) -> str:
@@ -95,8 +113,3 @@ def count_alarms(results: Sequence[Detection], alpha: float) -> str | None:
         f"{judged.count('synthetic')} of {len(judged)} tables flagged. If all were real, chance alone would flag "
         f"up to {alpha * len(judged):.1f} on average."
     )
-
-
-def printable(text: str) -> str:
-    """Control characters in a file's or column's name are shown, not sent to the terminal."""
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

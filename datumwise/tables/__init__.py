@@ -8,10 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .folders import list_tables
-    from .reading import Input, read_frame, read_input, read_table
+    from .reading import Input, read_frame, read_input, read_records, read_table
     from .writing import check_format, write_frame
 
-__all__ = ["Input", "check_format", "list_tables", "read_frame", "read_input", "read_table", "write_frame"]
+__all__ = [
+    "Input",
+    "check_format",
+    "list_tables",
+    "read_frame",
+    "read_input",
+    "read_records",
+    "read_table",
+    "write_frame",
+]
 
 _MODULES = {
     "Input": ".reading",
@@ -19,6 +28,7 @@ _MODULES = {
     "list_tables": ".folders",
     "read_frame": ".reading",
     "read_input": ".reading",
+    "read_records": ".reading",
     "read_table": ".reading",
     "write_frame": ".writing",
 }

@@ -1,183 +1,245 @@
-"""CSV and its relatives, as people save them: any common delimiter, titles above the header, empty rows."""
+"""CSV and its relatives, as people save them.
+
+Arrow parses each block of text whose lines are all alike. Any other block goes through Python's parser, line by line.
+"""
 
 import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from datumwise.errors import DatumwiseError, one_line
-from tokenization_datumwise.canonical import BLANK_WORDS, MISSING, NUMBER, canonical_text
+from datumwise.errors import DatumwiseError
+from tokenization_datumwise.canonical import canonical_text
+from tokenization_datumwise.footers import NOTE, NOTE_MARK
+from tokenization_datumwise.written import is_blank, is_value
 
-from .limits import MAX_CELL, check_width
-from .source import Source
+from .dialect import Dialect, count_comments, find_dialect, hinted_delimiter
+from .grid import BATCH_CELLS, text_frame, text_table
+from .header import SAMPLE_LINES, TITLE, Header, find_header
+from .limits import MAX_CELL
+from .source import Log, Source
 from .streams import text_blocks
 
-_DELIMITERS = [",", ";", "\t", "|"]
-_TOTALS = ("total", "totals", "grand total", "sum")
-_TOTALS_AS_WRITTEN = pa.array(
-    [case(word) + end for word in _TOTALS for case in (str.lower, str.upper, str.title) for end in ("", ":")]
-)
-_SAMPLE_LINES = 60
-_SAMPLE_CHARACTERS = 1 << 17
+_SAMPLE_CHARACTERS = 1 << 20
+_MIN_SAMPLE_LINES = 20
+_LOOK_AHEAD = 5  # lines after an open quote, which show whether it is a stray one
 
 
 def read_delimited(source: Source) -> Iterator[pd.DataFrame]:
-    return parse_delimited(text_blocks(source.stream, source.encoding))
+    return parse_delimited(text_blocks(source.stream, source.encoding, MAX_CELL), log=source.log)
 
 
-def parse_delimited(blocks: Iterator[str], delimiter: str | None = None) -> Iterator[pd.DataFrame]:
-    """All cells as text. No row is dropped unless it is empty, stands above the header, or gives units or totals."""
+def parse_delimited(
+    blocks: Iterator[str], delimiter: str | None = None, log: Log | None = None
+) -> Iterator[pd.DataFrame]:
+    """All cells under the header as text, indexed by their line. Empty rows are left out."""
+    log = log or Log()
+    log.unit = "line"
     text = next(blocks, "")
-    lines = list(islice(io.StringIO(text, newline=""), _SAMPLE_LINES))
     if not text or text.isspace():
         raise DatumwiseError("the file is empty")
     if not delimiter and text[:100].lstrip().startswith(('{"', "[{", "[\n", "{\n", "<?xml", "<!DOCTYPE", "<html")):
         raise DatumwiseError("the file holds JSON, which needs --format json, or markup")
-    delimiter = delimiter or _find_delimiter(lines)
-    names, skipped = _find_header(lines, delimiter)
-    check_width(len(names))
-
-    def as_frame(cells: pa.Table) -> pd.DataFrame:
-        return cells.to_pandas(types_mapper=pd.ArrowDtype).set_axis(names, axis=1)
-
-    body = _parse_body(chain([text[sum(map(len, lines[:skipped])) :]], blocks), delimiter, len(names), skipped)
-    last, with_totals = None, set()  # the columns in which a word such as `Total` is a value
-    for cells in filter(len, map(_without_blank_rows, body)):
-        if last is not None:
-            with_totals |= {key for key in last.column_names if pc.any(pc.is_in(last[key], _TOTALS_AS_WRITTEN)).as_py()}
-            yield as_frame(last)
-        last, alone = cells, last is None and len(cells) == 1
-    if last is None:
-        yield pd.DataFrame(columns=names)
-    else:
-        yield as_frame(last[: len(last) - (not alone and _ends_in_totals(last, with_totals))])
-
-
-def _without_blank_rows(cells: pa.Table) -> pa.Table:
-    blank = np.ones(len(cells), bool)
-    for column in cells.columns:
-        if blank.any():
-            blank &= pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
-    return cells.filter(~blank) if blank.any() else cells
-
-
-def _ends_in_totals(cells: pa.Table, with_totals: set[str]) -> bool:
-    """Whether the last row holds only numbers and a word such as `Total`, which is no value of its column."""
-    last = {key: canonical_text(cells[key][-1].as_py()) for key in cells.column_names}
-    words = [key for key, text in last.items() if text != MISSING and not NUMBER.fullmatch(text)]
-    if len(words) != 1 or last[words[0]].rstrip(":") not in _TOTALS or words[0] in with_totals:
-        return False
-    return pc.index(cells[words[0]], cells[words[0]][-1]).as_py() == len(cells) - 1
-
-
-def _find_delimiter(lines: list[str]) -> str:
-    if lines[0].lower().startswith("sep=") and len(lines[0].rstrip("\r\n")) == 5:  # Excel's hint
-        return lines[0][4]
-    # A table's delimiter stands on most lines, and usually leaves just one candidate.
-    filled = [line for line in lines if line.strip()]
-    candidates = [mark for mark in _DELIMITERS if 2 * sum(mark in line for line in filled) > len(filled)]
-    if len(candidates) > 1:
-        from clevercsv import Detector
-
-        dialect = Detector().detect("".join(lines)[:_SAMPLE_CHARACTERS], delimiters=candidates)
-        if dialect is None or not dialect.delimiter:
-            raise DatumwiseError(f"cannot tell which of {candidates} separates the columns")
-        return dialect.delimiter
-    if candidates:
-        return candidates[0]
-    return next((mark for mark in _DELIMITERS if filled and mark in filled[0]), ",")
-
-
-def _find_header(lines: list[str], delimiter: str) -> tuple[list[str], int]:
-    """The column names, and the number of lines before the first row of data."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-    reader = csv.reader(lines, delimiter=delimiter)
+    lines = _first_lines(text)
+    sample = list(lines)
+    if hinted := hinted_delimiter(lines[0]):
+        sample[0], log.passed_over[1] = "\n", TITLE
     try:
-        records = [(fields, reader.line_num) for fields in reader if any(map(str.strip, fields))]
+        dialect = find_dialect(sample, delimiter or hinted)
+        header = find_header(list(dialect.records(sample)))
+        log.passed_over |= header.passed_over
+        body = _Body(dialect, header, log)
+        text = text[sum(map(len, lines[: header.last_line])) :]
+        yield pd.DataFrame(columns=header.names)
+        for block in chain([text], blocks):
+            yield from body.parse(block)
+        yield from body.finish()
     except csv.Error as error:
-        raise DatumwiseError(f"the first lines are not a table: {error}") from error
-    if not records:
-        raise DatumwiseError("the file holds only empty rows")
-    width = max(Counter(len(fields) for fields, _ in records).items(), key=lambda item: item[::-1])[0]
-    filled = [sum(bool(cell.strip()) for cell in fields) for fields, _ in records]
-    usual = np.median(filled)
-    # Titles and notes fill a cell or two, whether or not a spreadsheet padded them to the table's width.
-    place = next(i for i, count in enumerate(filled) if count >= usual or count > max(1, usual / 2))
-    if place == 0 and len(records[0][0]) == width == 2 and not records[0][0][0].strip():
-        return records[0]
-    (names, end), rows = records[place], [fields for fields, _ in records[place + 1 :] if len(fields) == width]
-    if len(names) == width - 1 and len(rows) > 1:  # a delimiter ends each row, or R left its row names unnamed
-        names = ["", *names] if any(row[-1].strip() for row in rows) else [*names, ""]
-    if _is_data(_over_numbers(names, rows)):
-        return [f"column {i + 1}" for i in range(len(names))], records[place - 1][1] if place else 0
-    units = _over_numbers(rows[0], rows[1:]) if len(rows) > 5 and rows[0] is records[place + 1][0] else []
-    return names, records[place + 1][1] if _is_units(units) else end
+        raise DatumwiseError(f"the file is not a table: {error}") from error
 
 
-def _over_numbers(row: list[str], below: list[list[str]]) -> list[str]:
-    """The row's cells in those columns that are numeric in the rows below it."""
-    return [
-        canonical_text(cell)
-        for cell, *cells in zip(row, *below[:10], strict=False)
-        if cells and all(NUMBER.fullmatch(canonical_text(each)) for each in cells)
-    ]
+def _first_lines(text: str) -> list[str]:
+    """The comments at the top, however many, and a sample of the lines after them."""
+    stream = io.StringIO(text[: 4 * _SAMPLE_CHARACTERS] + text[4 * _SAMPLE_CHARACTERS :].partition("\n")[0], newline="")
+    n_comments = count_comments(stream)
+    stream.seek(0)
+    lines, size = list(islice(stream, n_comments)), 0
+    for count, line in enumerate(islice(stream, SAMPLE_LINES), start=1):
+        lines.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARACTERS and count >= _MIN_SAMPLE_LINES:
+            break
+    return lines
 
 
-def _is_units(cells: list[str]) -> bool:
-    """Whether a line under the header has words, such as `kg` and `cm`, wherever numbers belong."""
-    words = set(cells) - BLANK_WORDS - {MISSING}
-    return sum(cell in words for cell in cells) > 1 and not any(word[0].isdigit() or word[0] in "<>-" for word in words)
+class _Body:
+    """Parses the lines under the header, block by block."""
 
+    def __init__(self, dialect: Dialect, header: Header, log: Log) -> None:
+        self.dialect, self.header, self.log = dialect, header, log
+        self.width = len(header.names)
+        self.line = header.last_line + 1  # the next to be parsed
+        self.unfinished = ""  # a block may end inside a quoted cell
+        self.lengths: Counter[int] = Counter()  # of the records so far, in fields
+        self.last_short: tuple[int, list[str]] | None = None  # the latest record and its line, if it lacks fields
+        self.ends_line = True
 
-def _is_data(numeric: list[str]) -> bool:
-    """Whether a first line has numbers wherever numbers belong, and these are no run of years or positions."""
-    numeric = numeric[1:] if numeric[:1] == [""] else numeric
-    if not numeric or not all(map(NUMBER.fullmatch, numeric)):
-        return False
-    steps = np.diff(np.array(numeric, float))
-    return not (len(steps) and ((steps == 1).all() or (len(steps) > 3 and ((steps > 0).all() or (steps < 0).all()))))
+    def parse(self, block: str) -> Iterator[pd.DataFrame]:
+        text, self.unfinished = self.unfinished + block, ""
+        if not text:
+            return
+        self.ends_line = text.endswith(("\n", "\r"))
+        cells = self._parse_regular(text if self.ends_line else text + "\n")
+        if cells is None:
+            yield from self._parse_by_line(list(io.StringIO(text, newline="")))
+        else:
+            frame = text_frame(cells, self.header.names, self.line + np.arange(len(cells)))
+            self.line += len(cells)
+            self.lengths[self.header.usual_fields] += len(frame)
+            self.last_short = None if len(frame) else self.last_short
+            yield frame
+        if len(self.unfinished) > MAX_CELL:
+            raise self._open_quote()
 
+    def finish(self) -> Iterator[pd.DataFrame]:
+        """A short last row means that the file was cut off, unless other rows leave out their last cells too."""
+        if self.unfinished:
+            # A file with tabs often has no quoting at all.
+            if (
+                self.dialect.delimiter != "\t"
+                or not self.ends_line
+                or not self._reread(self.unfinished.splitlines()[0])
+            ):
+                raise self._open_quote()
+            self.dialect = replace(self.dialect, quote=None)
+            yield from self.parse("")
+        if self.last_short:
+            line, fields = self.last_short
+            n_short = sum(count for length, count in self.lengths.items() if length < max(self.lengths))
+            is_usual = self.lengths[len(fields)] > 1 or (self.ends_line and n_short > 1)
+            if not is_usual:
+                self.log.doubts[line] = self._ragged(line, fields)
 
-def _parse_body(blocks: Iterator[str], delimiter: str, width: int, rows_before: int) -> Iterator[pa.Table]:
-    """A block may end inside a quoted cell. So each gets a mark that closes any quote and makes its row too long: the
-    parser then hands over what there is of an unfinished row, which goes before the next block."""
-    mark, keys = '\0"' + delimiter * width, list(map(str, range(width)))
-    ragged: list[arrow_csv.InvalidRow] = []
-
-    def on_ragged(row: arrow_csv.InvalidRow) -> str:
-        if row.text.replace(delimiter, "").strip():
-            ragged.append(row)
-        return "error" if ragged and not ragged[0].text.endswith(mark) else "skip"
-
-    unfinished = ""
-    for block in blocks:
-        content = "".join([unfinished, block, "" if block.endswith(("\n", "\r")) else "\n", mark]).encode()
-        ragged.clear()
+    def _parse_regular(self, text: str) -> pa.Table | None:
+        """None unless each line is one record with the usual number of fields."""
+        if self.dialect.skips_spaces or not self.dialect.delimiter.isascii():
+            return None
+        # One more empty line is added. A quote that is still open swallows it.
+        content = (text + "\r\n").encode()
+        n_lines = text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+        keys = list(map(str, range(self.header.usual_fields)))
         try:
             cells = arrow_csv.read_csv(
                 pa.py_buffer(content),
                 arrow_csv.ReadOptions(column_names=keys, block_size=len(content) + 1, use_threads=False),
-                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged),
+                arrow_csv.ParseOptions(
+                    delimiter=self.dialect.delimiter,
+                    quote_char=self.dialect.quote or False,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
             )
-        except pa.ArrowInvalid as error:
-            if not ragged:
-                raise DatumwiseError(f"the file is not a table: {one_line(error)[:200]}") from error
-            row = ragged[0]
-            raise DatumwiseError(
-                f"row {rows_before + row.number} has {row.actual_columns} fields where the header has {width}: "
-                f"the file is ragged or cut off at {row.text[:40]!r}"
-            ) from error
-        unfinished, rows_before = ragged[0].text.removesuffix(mark), rows_before + ragged[0].number - 1
-        if len(unfinished) > MAX_CELL:
-            break
-        yield cells
-    if unfinished:
-        raise DatumwiseError(f"a quote opened in row {rows_before + 1} is never closed: the file is damaged or cut off")
+        except pa.ArrowInvalid:
+            return None
+        surplus = (cell.as_py() for column in cells.columns[self.width :] for cell in column.unique())
+        if len(cells) != n_lines + 1 or any(map(str.strip, surplus)):
+            return None
+        lacking = [pa.repeat("", n_lines)] * max(0, self.width - len(keys))
+        return pa.table(cells[:n_lines].columns[: self.width] + lacking, names=list(map(str, range(self.width))))
+
+    def _parse_by_line(self, lines: list[str]) -> Iterator[pd.DataFrame]:
+        records = self._records(lines)
+        while batch := list(islice(records, 1 + BATCH_CELLS // self.width)):
+            numbers, rows = zip(*batch, strict=True)
+            yield text_frame(text_table(rows), self.header.names, np.array(numbers))
+
+    def _records(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each with its line, and as wide as the header."""
+        place, n_lines = 0, len(lines)
+        lines = [*lines, "\n"]  # a quote that is still open swallows this
+        while place < n_lines:
+            start, reader = place, self.dialect.reader(map(lines.__getitem__, range(place, len(lines))))
+            for fields in reader:
+                end = start + reader.line_num
+                literal = self._without_stray_quote(lines[place : min(end, n_lines, place + _LOOK_AHEAD)], end - place)
+                if literal:
+                    fields, end = literal, place + 1
+                elif end > n_lines:
+                    self.unfinished = "".join(lines[place:n_lines])
+                    return
+                if fitted := self._fit(fields, lines[place] if end == place + 1 else ""):
+                    yield self.line, fitted
+                self.line, place = self.line + end - place, end
+                if literal:
+                    break  # the parser has run ahead, and starts again
+
+    def _without_stray_quote(self, lines: list[str], n_spanned: int) -> list[str] | None:
+        """The fields of the first line, if the lines that its quote would swallow are records themselves."""
+        if n_spanned < 2:
+            return None
+        if lines[0].startswith("# "):
+            return [lines[0]]
+        lines = [line for line in lines if line.strip()]
+        n_delimiters = (len(lines) - 1) * (self.width - 1)  # in the text of a cell, a few may stand by chance
+        if n_delimiters < (2 if self.header.value_columns else 4):
+            return None
+        rows = list(map(self._reread, lines))
+        return rows[0] if all(row and self._has_values_in_place(row) for row in rows) else None
+
+    def _reread(self, line: str) -> list[str] | None:
+        """The line's fields by the first way of quoting that gives the right number."""
+        other_quote = "'" if self.dialect.quote == '"' else '"'
+        changes: list[dict] = [{}, {"escape": "\\"}, {"skips_spaces": True}, {"quote": other_quote}, {"quote": None}]
+        for change in changes:
+            fields = replace(self.dialect, **change).split(line)
+            if len(fields) == self.width or (len(fields) > self.width and not "".join(fields[self.width :]).strip()):
+                return fields
+        return None
+
+    def _fit(self, fields: list[str], line: str) -> list[str] | None:
+        """The record at the header's width, or None for an empty line or a comment. `line` is given if it is one."""
+        if len(fields) != self.width:
+            if not "".join(fields).strip():
+                return None
+            is_long = bool("".join(fields[self.width :]).strip())
+            if line.startswith("# ") or (is_long and NOTE_MARK.match(line) and line[1:2] in " *oO"):
+                self.log.passed_over[self.line] = NOTE
+                return None
+            is_misplaced = len(fields) < self.width and not self._has_values_in_place(fields)
+            if (is_long or is_misplaced) and (reread := self._reread(line)):
+                fields = reread
+            elif is_long:
+                raise DatumwiseError(self._ragged(self.line, fields))
+            elif is_misplaced and self._is_shifted(fields):
+                self.log.doubts[self.line] = self._ragged(self.line, fields)
+        self.lengths[len(fields)] += 1
+        self.last_short = (self.line, fields) if len(fields) < self.width else None
+        return fields if len(fields) == self.width else (fields + [""] * self.width)[: self.width]
+
+    def _has_values_in_place(self, fields: list[str]) -> bool:
+        cells = (fields[place] for place in self.header.value_columns if place < len(fields))
+        return all(cell[:1].isdigit() or is_blank(text := canonical_text(cell)) or is_value(text) for cell in cells)
+
+    def _is_shifted(self, fields: list[str]) -> bool:
+        """Whether a short record with a word among its numbers would be right with a gap before its end."""
+        gap = [""] * (self.width - len(fields))
+        return len(fields) > 1 and any(
+            self._has_values_in_place(fields[:place] + gap + fields[place:]) for place in range(len(fields) - 1)
+        )
+
+    def _open_quote(self) -> DatumwiseError:
+        return DatumwiseError(f"a quote opened in row {self.line} is never closed: the file is damaged or cut off")
+
+    def _ragged(self, line: int, fields: list[str]) -> str:
+        return (
+            f"row {line} has {len(fields)} fields where the header has {self.width}: "
+            f"the file is ragged or cut off at {self.dialect.delimiter.join(fields)[:40]!r}"
+        )

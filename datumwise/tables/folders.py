@@ -10,20 +10,23 @@ from .formats import DATASET, FORMATS, find_format
 _DATASET_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
 # As Spark, Arrow and Dask, pandas, DuckDB and Hugging Face name the files of one table.
 _PART_NAME = re.compile(r"(part)[-._]\d.*|()[0-9a-f]{32}-\d+|(data)_\d+|(.*)-\d{5}-of-\d{5}.*")
+# Folders whose logs say which Parquet files still count, by what marks them.
+_LOGGED_TABLES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
 
 def list_tables(folder: Path, *, nested: bool = True) -> list[Path]:
     """The table files and datasets in a folder, without hidden ones and Excel's lock files."""
     if paths := _tables(folder, nested):
         return paths
-    raise DatumwiseError(f"the folder {folder} holds no CSV, Excel, Parquet or JSON file")
+    raise DatumwiseError(f"the folder {folder} holds no CSV, Excel, Parquet, JSON or other table file")
 
 
 def _tables(folder: Path, nested: bool) -> list[Path]:
     paths = []
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$"))):
         if path.is_file():
-            paths += [path] * bool(find_format(path) or path.suffix.lower() == ".zip")
+            if find_format(path) or path.suffix.lower() == ".zip":
+                paths.append(path)
         elif nested and path.is_dir() and not path.is_symlink():
             paths += [path] if dataset_files(path) else _tables(path, nested)
     return paths
@@ -51,4 +54,15 @@ def dataset_files(folder: Path, format: str | None = None) -> list[Path]:
             or (all(names) and len({each and each.groups() for each in names}) == 1)
         )
     )
-    return [folder / path for path in files] if declared or evident else []
+    return [folder / path for path in files] if declared or evident or _logged_kind(folder) else []
+
+
+def check_plain_dataset(folder: Path) -> None:
+    if kind := _logged_kind(folder):
+        raise DatumwiseError(
+            f"the folder is a table of {kind}, whose files also hold deleted rows: export it as plain Parquet"
+        )
+
+
+def _logged_kind(folder: Path) -> str | None:
+    return next((kind for mark, kind in _LOGGED_TABLES.items() if any(folder.glob(mark))), None)

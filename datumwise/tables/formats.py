@@ -1,6 +1,7 @@
 """The file formats. Each has a module that reads it, imported when such a file is read.
 
 To add a format, write a function from a `Source` to the table's parts as DataFrames, and list it in `FORMATS`.
+If the format has lines, make them the frames' index, and say so in the source's log.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ class Format:
     reader: str  # as module:function
     suffixes: tuple[str, ...]
     is_text: bool = False  # text is read from start to end; the readers of other formats jump about in the file
+    signatures: tuple[bytes, ...] = ()  # how such a file starts
 
     def load_reader(self) -> "Callable[[Source], Iterator[pd.DataFrame]]":
         module, _, function = self.reader.partition(":")
@@ -29,7 +31,7 @@ class Format:
 FORMATS = {
     "csv": Format("delimited:read_delimited", (".csv", ".tsv", ".tab", ".psv"), is_text=True),
     "excel": Format("spreadsheets:read_workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
-    "parquet": Format("parquet:read_parquet", (".parquet", ".pq")),
+    "parquet": Format("parquet:read_parquet", (".parquet", ".pq"), signatures=(b"PAR1",)),
     "json": Format("records:read_json", (".jsonl", ".ndjson", ".json"), is_text=True),
 }
 DATASET = "dataset"  # a folder of Parquet files that make one table
@@ -42,6 +44,10 @@ def find_format(path: Path) -> str | None:
     """The format that a file's name says."""
     suffix = unpacked_name(path).suffix.lower()
     return next((name for name, format in FORMATS.items() if suffix in format.suffixes), None)
+
+
+def format_by_signature(start: bytes) -> str | None:
+    return next((name for name, format in FORMATS.items() if start.startswith(format.signatures)), None)
 
 
 def unpacked_name(path: Path) -> Path:

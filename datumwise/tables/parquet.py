@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from datumwise.errors import DatumwiseError, one_line
+from tokenization_datumwise.frames import frame_of_arrow
 
 from .limits import check_width
 from .source import Source
@@ -27,10 +28,15 @@ def parse_parquet(stream: IO[bytes] | Path) -> Iterator[pd.DataFrame]:
     try:
         width = max(1, len(parquet.read_schema(stream)))
         check_width(width)
-        with parquet.ParquetFile(stream, pre_buffer=False, buffer_size=_BUFFER_BYTES // width) as file:
-            yield pd.DataFrame(columns=file.schema_arrow.names)
+        with parquet.ParquetFile(
+            stream,
+            pre_buffer=False,
+            buffer_size=_BUFFER_BYTES // width,
+            coerce_int96_timestamp_unit="us",  # in nanoseconds, the years before 1677 and after 2262 wrap around
+        ) as file:
+            yield frame_of_arrow(file.schema_arrow.empty_table())
             for batch in file.iter_batches(max(64, _BATCH_CELLS // width), use_threads=False):
-                yield batch.to_pandas(ignore_metadata=True)
+                yield frame_of_arrow(batch)
     except (OSError, pa.ArrowException) as error:
         raise DatumwiseError(f"the file is not Parquet, or is cut off: {one_line(error)}") from error
 

@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -12,32 +12,44 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, one_line
 from datumwise.files import file_hash
 from tokenization_datumwise.column import Column
 from tokenization_datumwise.frames import as_frame
 from tokenization_datumwise.table import AnyTable, Table
 
-from .folders import dataset_files
-from .formats import FORMAT_NAMES, FORMATS, STDIN, find_format
-from .limits import check_cells, check_width
+from .folders import check_plain_dataset, dataset_files
+from .formats import FORMAT_NAMES, FORMATS, STDIN, find_format, format_by_signature
+from .limits import check_cells
 from .parquet import parse_dataset
-from .source import Source
+from .parts import in_parts, join, with_last_marked
+from .sieve import Sieve
+from .source import Log, PassedOver, Source, Unit
 from .storage import store
 from .streams import copy_of, open_file, unpacked
 
-_PART_CELLS, _CELL_BYTES = 1 << 20, 16  # a longer cell counts for more
+_PART_CELLS = 1 << 20
 _PARTS_IN_MEMORY = 3
+_SIGNATURE_BYTES = 64
 
 
 @dataclass(frozen=True)
 class Input:
-    """A table in canonical text, and each of its columns as it was written, in one or more parts."""
+    """A table in canonical text, and each of its columns as it was written, in one or more parts.
+
+    Attributes:
+        lines: each row's line or sheet row, as `unit` says. None where the format has neither.
+        index: of a DataFrame.
+    """
 
     table: AnyTable
     written: Sequence[Sequence[Column]]
     file: str | None = None
     sha256: str | None = None
+    unit: Unit = "row"
+    lines: np.ndarray | None = None
+    index: pd.Index | None = None
+    passed_over: list[PassedOver] = field(default_factory=list)
 
     def cells(self, place: int, rows: np.ndarray) -> list[str]:
         """Some cells of a column in their own spelling, with nothing for a missing one."""
@@ -50,31 +62,56 @@ class Input:
 
 
 def read_input(source: Any, **options: Any) -> Input:
-    """Like `read_table`, except that a long file stays on disk."""
+    """A table for scoring. A long file stays on disk."""
     if isinstance(source, Input):
         return source
-    with _open(source, **options) as (frames, sha256):
-        file, first = sha256 and os.fspath(source), list(islice(frames, _PARTS_IN_MEMORY + 1))
+    table: AnyTable
+    written: Sequence[Sequence[Column]]
+    with _open(source, log := Log(), **options) as (frames, sha256):
+        sieve, first = Sieve(log), list(islice(frames, _PARTS_IN_MEMORY + 1))
         if len(first) > _PARTS_IN_MEMORY:
-            parts, stored = store(chain((first.pop(0) for _ in range(len(first))), frames))
-            return Input(stored, parts, file, sha256)
-    written = Table.as_written(_join(first))
-    return Input(check_cells(written.read()), [[column] for column in written.columns], file, sha256)
+            parts = with_last_marked(chain((first.pop(0) for _ in range(len(first))), frames))
+            written, table = store(sieve.table(frame, is_last) for frame, is_last in parts)
+        else:
+            whole = sieve.table(join(first))
+            first.clear()
+            written, table = [[column] for column in whole.columns], check_cells(whole.read())
+    file, index = sha256 and os.fspath(source), source.index if isinstance(source, pd.DataFrame) else None
+    return Input(table, written, file, sha256, log.unit, sieve.lines, index, log.runs())
+
+
+def read_records(
+    source: Any, *, sheet: str | int | None = None, format: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
+    """The records that `detect` scores, with the index of its `indexed_scores`.
+
+    That is the line or sheet row where a file has these, a DataFrame's own index, and otherwise the position. Cells are
+    as they were given. Those of a CSV file or a sheet are all text. The arguments are those of `detect`.
+    """
+    with _open(source, log := Log(), sheet=sheet, format=format, encoding=encoding) as (frames, _):
+        frame = join(list(frames))
+    if log.unit != "row":
+        frame = frame.rename_axis("line")
+    elif not isinstance(source, pd.DataFrame):
+        frame = frame.reset_index(drop=True)
+    return Sieve(log).frame(frame)
 
 
 def read_frame(source: Any, **options: Any) -> pd.DataFrame:
-    """A whole table's cells as they were given. Those of a CSV file or a spreadsheet are all text."""
-    with _open(source, **options) as (frames, _):
-        return _join(list(frames))
+    """Like `read_records`, with the rows numbered from 0."""
+    return read_records(source, **options).reset_index(drop=True)
 
 
 def read_table(source: Any, **options: Any) -> Table:
-    return check_cells(Table.of(read_frame(source, **options)))
+    """A whole table in memory."""
+    with _open(source, log := Log(), **options) as (frames, _):
+        frame = join(list(frames))
+    return check_cells(Sieve(log).table(frame).read())
 
 
 @contextmanager
 def _open(
-    source: Any, *, encoding: str | None = None, sheet: str | int | None = None, format: str | None = None
+    source: Any, log: Log, *, encoding: str | None = None, sheet: str | int | None = None, format: str | None = None
 ) -> Iterator[tuple[Iterator[pd.DataFrame], str | None]]:
     """The table's parts, and the hash of its file.
 
@@ -83,51 +120,46 @@ def _open(
     if format not in (None, *FORMAT_NAMES):
         raise DatumwiseError(f"unknown format {format!r}: choose from {', '.join(FORMAT_NAMES)}")
     if not isinstance(source, str | os.PathLike):
-        yield _in_parts([as_frame(source)]), None
+        yield in_parts([as_frame(source)], _PART_CELLS), None
     elif source != STDIN and (files := dataset_files(Path(source), format)):
+        check_plain_dataset(Path(source))
         hashes = "".join(map(file_hash, files))
-        yield _in_parts(parse_dataset(Path(source), files)), hashlib.sha256(hashes.encode()).hexdigest()
+        frames = _guarded(parse_dataset(Path(source), files), "parquet")
+        yield in_parts(frames, _PART_CELLS), hashlib.sha256(hashes.encode()).hexdigest()
     else:
         with open_file(os.fspath(source)) as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
             if not file.read(1) and not file.tell():
                 raise DatumwiseError("the file is empty")
             file.seek(0)
-            with closing(_parse(file, Path(source), encoding, sheet, format)) as frames:
-                yield _in_parts(frames), sha256
+            with closing(_parse(file, Path(source), encoding, sheet, format, log)) as frames:
+                yield in_parts(frames, _PART_CELLS), sha256
 
 
-def _parse(file: IO[bytes], path: Path, encoding: str | None, sheet: str | int | None, format: str | None) -> Any:
-    with unpacked(file, path) as (stream, path), ExitStack() as stack:
-        found = FORMATS.get(format or find_format(path) or "csv", FORMATS["parquet"])  # a dataset may be one file
-        if not found.is_text and stream is not file:
+def _parse(
+    file: IO[bytes], path: Path, encoding: str | None, sheet: str | int | None, format: str | None, log: Log
+) -> Generator[pd.DataFrame, None, None]:
+    with unpacked(file, path) as (stream, inner_path), ExitStack() as stack:
+        format = format or find_format(inner_path)
+        if not format and stream is file:
+            format = format_by_signature(file.read(_SIGNATURE_BYTES))
+            file.seek(0)
+        format = "parquet" if format == "dataset" else format or "csv"  # a dataset may be one file
+        on_disk = path if stream is file and str(path) != STDIN and path.is_file() else None
+        if not FORMATS[format].is_text and stream is not file:
             stream = stack.enter_context(copy_of(stream))
-        yield from found.load_reader()(Source(stream, encoding, sheet))
+        frames = FORMATS[format].load_reader()(Source(stream, on_disk, encoding, sheet, log))
+        yield from _guarded(frames, format)
 
 
-def _in_parts(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Small frames joined into parts of about a million cells."""
-    waiting: list[pd.DataFrame] = []
-    size, n_rows, width = 0, 0, 0
-    for frame in frames:
-        check_width(width := len(frame.columns))
-        if size >= _PART_CELLS:
-            yield _join(waiting)
-            waiting, size = [], 0
-        if len(frame):
-            waiting.append(frame)
-            size, n_rows = size + max(frame.size, _bytes(frame) // _CELL_BYTES), n_rows + len(frame)
-    if not n_rows or not width:
-        raise DatumwiseError("the table has a header but no rows" if width else "the table is empty")
-    if waiting:
-        yield _join(waiting)
-
-
-def _bytes(frame: pd.DataFrame) -> int:
-    """Estimated from a few rows."""
-    step = 1 + len(frame) // 64
-    return step * sum(len(cell) for cell in frame.iloc[::step].to_numpy(object).flat if isinstance(cell, str))
-
-
-def _join(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+def _guarded(frames: Iterator[pd.DataFrame], format: str) -> Generator[pd.DataFrame, None, None]:
+    """On a damaged file, a parser may raise anything."""
+    try:
+        yield from frames
+    except (DatumwiseError, GeneratorExit, KeyboardInterrupt, SystemExit):
+        raise
+    except MemoryError as error:
+        raise DatumwiseError("the file does not fit in memory") from error
+    except BaseException as error:  # a panic in a Rust library is no `Exception`
+        cause = one_line(error)[:200] or type(error).__name__
+        raise DatumwiseError(f"the file is damaged or cut off, or is not in the {format} format: {cause}") from error

@@ -97,12 +97,12 @@ class StoredTable(AnyTable[StoredColumn]):
         return Table(columns, len(rows), self.ignored)
 
 
-def store(frames: Iterable[pd.DataFrame]) -> tuple[list[DiskList], StoredTable]:
-    """Each column's parts as they were written, and the canonical table. A frame may add columns to those before."""
+def store(tables: Iterable[Table]) -> tuple[list[DiskList], StoredTable]:
+    """Each column's parts as they were written, and the canonical table. A table may add columns to those before."""
     scratch, headings = Scratch(), []
     written: list[DiskList] = []
     lengths: list[int] = []
-    for part in map(Table.as_written, frames):
+    for part in tables:
         for _ in part.columns[len(written) :]:
             written.append(DiskList(scratch))
             for length in lengths:

@@ -69,14 +69,18 @@ def unpacked(file: IO[bytes], path: Path) -> Iterator[tuple[IO[bytes], Path]]:
         raise DatumwiseError(f"the compressed file is damaged or locked: {one_line(error)}") from error
 
 
-def text_blocks(stream: IO[bytes], encoding: str | None) -> Iterator[str]:
-    """The text, some million characters at a time, in whole lines."""
+def text_blocks(stream: IO[bytes], encoding: str | None, max_line: int = -1) -> Iterator[str]:
+    """The text, some million characters at a time, in whole lines of at most `max_line` characters."""
     try:
         text, mark = io.TextIOWrapper(stream, encoding or "utf-8", newline=""), "\ufeff"
     except LookupError as error:
         raise DatumwiseError(f"unknown encoding {encoding!r}") from error
     try:
-        while block := text.read(_BLOCK) + text.readline():
+        while block := text.read(_BLOCK):
+            rest = text.readline(max_line)
+            if len(rest) == max_line:
+                raise DatumwiseError(f"a row is longer than the limit of {max_line:,} characters")
+            block += rest
             if "\0" in block:
                 raise DatumwiseError(
                     "the file is binary, which needs --format, or text in UTF-16, which needs --encoding"

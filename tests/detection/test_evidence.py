@@ -81,6 +81,7 @@ def test_an_appended_block_and_its_site_are_located(capsys, tmp_path):
     as_json, *lines = capsys.readouterr().out.splitlines()
     result, text = json.loads(as_json), "\n".join(lines)
     assert [(each["first_row"], each["last_row"]) for each in result["stretches"]] == [(1000, 1249)]
+    assert [(each["first_line"], each["last_line"]) for each in result["stretches"]] == [(1002, 1251)]
     assert [each["group"] for each in result["groups"] if each["suspect"]] == ["Site X"]
     for words in "rows 1,000 to 1,249", "1 of 10 groups", "How numbers are written", "Could be innocent":
         assert words in text

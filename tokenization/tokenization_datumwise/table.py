@@ -10,10 +10,11 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from .canonical import canonical_name
+from .canonical import MISSING, canonical_name
 from .column import BLANK_HASH, AnyColumn, Column
 from .conventions import Convention, settle
 from .frames import as_frame, factorize
+from .non_records import find_non_records, full_names
 
 ColumnType = TypeVar("ColumnType", bound=AnyColumn)
 
@@ -62,9 +63,18 @@ class Table(AnyTable[Column]):
     def of(cls, data: Any, conventions: Mapping[str, Convention] | None = None) -> "Table":
         """Convert a frame, Arrow table, dataset, dict of columns or list of rows.
 
-        Without `conventions` by column label, the data is taken as a whole table, which settles its own.
+        Without `conventions` by column label, the data is taken as a whole table, which settles its own. Its rows
+        that are no records, such as totals, are emptied.
         """
-        return data if isinstance(data, cls) else cls.as_written(as_frame(data)).read(conventions)
+        if isinstance(data, cls):
+            return data
+        frame = as_frame(data)
+        table = cls.as_written(frame)
+        if conventions is None and (found := find_non_records(table.columns)):
+            names = map(canonical_name, full_names(table.columns, list(frame.columns), found))
+            columns = [replace(column, name=name) for column, name in zip(table.columns, names, strict=True)]
+            table = replace(table, columns=columns).empty_rows(np.array(list(found)))
+        return table.read(conventions)
 
     @classmethod
     def as_written(cls, frame: pd.DataFrame) -> "Table":
@@ -89,6 +99,18 @@ class Table(AnyTable[Column]):
 
     def take(self, rows: np.ndarray) -> "Table":
         return replace(self, columns=[column.take(rows) for column in self.columns], n_rows=len(rows))
+
+    def empty_rows(self, rows: np.ndarray) -> Self:
+        """A table from `as_written` with nothing in these rows."""
+        if not len(rows):
+            return self
+        columns = []
+        for column in self.columns:
+            codes = column.codes.copy()
+            codes[rows] = len(column.values)
+            emptied = replace(column, values=np.append(column.values, np.array([MISSING], object)), codes=codes)
+            columns.append(emptied.take(np.arange(self.n_rows)))  # without the values that only these rows had
+        return replace(self, columns=columns)
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame({column.label: column.values[column.codes] for column in self.columns}, dtype=object)

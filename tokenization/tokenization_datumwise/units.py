@@ -64,6 +64,13 @@ class Units:
         return number_text(float(number) * factors[measure.unit]) if NUMBER.fullmatch(number) else None
 
 
+def is_unit(text: str) -> bool:
+    """Whether canonical text is a unit by itself, such as `kg`, `%`, `EUR` or anything in brackets."""
+    if re.fullmatch(rf"[(\[].*[)\]]|%|{CURRENCY_AFTER}", text):
+        return True
+    return text in _KNOWN_UNITS or text.removesuffix("s") in _KNOWN_UNITS or _is_rate(text)
+
+
 def bare_numbers(cells: Iterable[str]) -> list[str]:
     """The digits of the cells that are measures or amounts, without what stands around them."""
     return [measure.digits for cell in cells if (measure := _split(canonical_name(cell)))]

@@ -1,0 +1,163 @@
+"""The rows under a table's records: totals, averages and footnotes.
+
+A label alone proves nothing, as Max is a name and SD a state. So a row must also be unlike a record, or hold the very
+figures that its label promises.
+"""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+
+import numpy as np
+
+from .canonical import NUMBER, canonical_text, significant_digits
+from .written import Written, is_value
+
+SUMMARY, NOTE = "summary", "note"
+NOTE_MARK = re.compile(r"[*†‡©§]|#(?!\w)|```|\(\d+ rows|(?:foot)?notes?\b.{0,3}:|(?:data )?sources? ?:|n\.b\.", re.I)
+
+TOTALS = frozenset(case(word) for word in ("total", "sum") for case in (str.lower, str.upper, str.title))
+
+_MAX_ROWS = 60  # of a footer
+_SENTENCE_WORDS = 5
+_TOTAL = r"(?:grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計"
+_MEAN = r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|平均"
+_DEVIATION = r"st(?:andar)?d?\.? ?dev(?:iation)?"
+_STATISTICS: list[tuple[str, Callable[[np.ndarray], float]]] = [
+    (_TOTAL, np.sum),
+    (rf"{_MEAN}|m|m[eé]dia", np.mean),
+    (r"median|50%", np.median),
+    (rf"{_DEVIATION}|s\.?d|std", partial(np.std, ddof=1)),
+    (rf"{_DEVIATION}|s\.?d|std", np.std),
+    (r"sem?|st(?:andar)?d\.? ?err(?:or)?", lambda numbers: np.std(numbers, ddof=1) / np.sqrt(len(numbers))),
+    (r"var(?:iance)?", partial(np.var, ddof=1)),
+    (r"min(?:imum)?", np.min),
+    (r"max(?:imum)?", np.max),
+    (r"range", np.ptp),
+    (r"n|count|totals?", len),
+]
+_OTHER_LABELS = r"mode|cv|iqr|q[13]|[27]5%|skew(?:ness)?|kurtosis"
+_LABEL = re.compile(
+    rf"(?:overall |column )?(?P<word>{'|'.join(words for words, _ in _STATISTICS)}|{_OTHER_LABELS})(?!\w).{{0,30}}"
+)
+_PLAIN_LABEL = re.compile(rf"(?:{_TOTAL}|{_MEAN}|{_DEVIATION}|median|variance|minimum|maximum)[.:]?")
+
+
+def find_footer(table: Written, rows: np.ndarray, numbers: np.ndarray) -> dict[int, str]:
+    """What each row is that follows the last record.
+
+    Args:
+        rows: those that are not empty, from the header on.
+        numbers: each row's line or position, whose gaps show where empty lines were.
+    """
+    possible: dict[int, str] = {}
+    for row in rows[:0:-1][:_MAX_ROWS].tolist():
+        kind = _possible_kind(table, row)
+        if not kind:
+            break
+        possible = {row: kind} | possible
+    for row, kind in list(possible.items()):
+        above = rows[rows < row]
+        if kind == SUMMARY and _is_summary(table, row, above):
+            break
+        if _is_note(table, row, above, numbers):
+            possible[row] = NOTE
+            break
+        del possible[row]
+    return possible
+
+
+def _possible_kind(table: Written, row: int) -> str | None:
+    cells = table.row(row)
+    words = [text for text in cells.values() if not is_value(text)]
+    if len(words) <= 1 < len(cells) and (_label(cells) is not None or _lacks_a_label(table, cells)):
+        return SUMMARY
+    if len(cells) <= 1 or (words and 2 * len(cells) <= len(table.columns) + 1 and not is_value(cells[min(cells)])):
+        return NOTE
+    return None
+
+
+def _label(cells: dict[int, str]) -> int | None:
+    """The place of the cell that names a statistic. In canonical text, the quartiles 25% and 75% are numbers."""
+    words = [place for place, text in cells.items() if not is_value(text)]
+    if not words and cells[min(cells)] in ("0.25", "0.5", "0.75"):
+        return min(cells)
+    return next((place for place in words if _LABEL.fullmatch(cells[place])), None)
+
+
+def _lacks_a_label(table: Written, cells: dict[int, str]) -> bool:
+    """Whether a row of figures has a gap, or an unknown word in place of a number."""
+    words = [place for place, text in cells.items() if not is_value(text)]
+    return table.holds_values(words[0]) if words else len(cells) < len(table.columns)
+
+
+def _is_summary(table: Written, row: int, above: np.ndarray) -> bool:
+    cells = table.row(row)
+    label = _label(cells)
+    figures = {place: text for place, text in cells.items() if place != label and NUMBER.fullmatch(text)}
+    has_odd_gap = any(place not in cells and table.is_filled(place)[above].all() for place in range(len(table.columns)))
+    if label is None or is_value(cells[label]):
+        is_odd = has_odd_gap or not all(map(is_value, cells.values()))
+        return is_odd and any(_agrees(table, figures, above, each, exactly=True) for each in (np.sum, np.mean))
+
+    codes = table.columns[label].codes
+    if (codes[above] == codes[row]).any():
+        return False
+    is_plain = bool(_PLAIN_LABEL.fullmatch(cells[label]))
+    if is_plain and (has_odd_gap or table.holds_values(label)):
+        return True
+    word = _LABEL.sub(r"\g<word>", cells[label])
+    if any(re.fullmatch(words, word) and _agrees(table, figures, above, each) for words, each in _STATISTICS):
+        return True
+    # A total may be out of date, or cover more rows than are at hand.
+    is_total = is_plain and bool(re.fullmatch(_TOTAL, word))
+    return is_total and any(
+        float(text) > _numbers(table, place, above).max(initial=0) for place, text in figures.items()
+    )
+
+
+def _agrees(
+    table: Written, figures: dict[int, str], above: np.ndarray, statistic: Callable, *, exactly: bool = False
+) -> bool:
+    """Whether most figures, or `exactly` all, are this statistic of their columns, as far as they are written out."""
+    matches = []
+    for place, text in figures.items():
+        numbers = _numbers(table, place, above)
+        if len(numbers) > 1:
+            rounding = 0.5 * 10.0 ** min(0, int(Decimal(text).as_tuple().exponent))
+            if abs(float(text) - statistic(numbers)) <= rounding + 1e-9 * abs(float(text)):
+                is_usual = statistic in (np.sum, np.mean) and float(text) in numbers
+                matches.append("" if is_usual else text)  # a value that records have too proves nothing
+    digits = sum(map(significant_digits, matches))
+    if exactly:
+        return len(matches) == len(figures) and digits >= 5
+    return 3 * len(matches) >= 2 * len(figures) and digits >= 3
+
+
+def _numbers(table: Written, place: int, rows: np.ndarray) -> np.ndarray:
+    column = table.columns[place].take(rows)
+    numbers = column.respell([canonical_text(cell) for cell in column.values])
+    values = numbers.numbers[numbers.codes]
+    return values[np.isfinite(values)]
+
+
+def _is_note(table: Written, row: int, above: np.ndarray, numbers: np.ndarray) -> bool:
+    cells = table.row(row)
+    if not cells or len(table.columns) < 2:
+        return False
+    place = min(cells)
+    text, codes = cells[place], table.columns[place].codes
+    if (codes[above] == codes[row]).any() and not is_value(text):
+        return False
+    if NOTE_MARK.match(text) and sum(bool(NOTE_MARK.match(each)) for each in table.sample(place)[:-1]) < 2:
+        return True
+    if not is_value(text) and " " in text and table.holds_values(place) and not text[0].isdigit():
+        return len(cells) == 1 or len(text.split()) > 2
+    if len(cells) > 1 or (table.count_filled(2)[above] < 2).any():  # records, too, may have a single cell
+        return False
+    if len(text.split()) >= _SENTENCE_WORDS and len(text) > max(map(len, table.columns[place].values[codes[above]])):
+        return True
+    breaks = sum(table.cell(above[-1], each).count("\n") for each in range(len(table.columns)))
+    is_apart = numbers[row] - numbers[above[-1]] > 1 + breaks
+    return bool(is_apart and np.median(np.diff(numbers[above], append=numbers[row])) == 1)
