@@ -51,7 +51,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser("datumwise", description="Tell whether a table's rows are real or generated.")
+    parser: argparse.ArgumentParser = _Parser(
+        "datumwise", description="Tell whether a table's rows are real or generated."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     reading = argparse.ArgumentParser(add_help=False)
     reading.add_argument("--encoding", help="of files that are not UTF-8, such as cp1252 or utf-16")

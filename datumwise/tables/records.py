@@ -106,7 +106,7 @@ def _as_records(value: Any) -> list[Any] | None:
         return value
     if not isinstance(value, dict):
         return None
-    rows = value.get("data", value.get("rows"))
+    rows: Any = value.get("data", value.get("rows"))
     if isinstance(value.get("columns"), list) and _is_list_of(rows, list):
         return _with_labels(_named(value["columns"], rows), value.get("index"))
     parts = list(value.values())

@@ -24,7 +24,7 @@ _SENTENCE_WORDS = 5
 _TOTAL = r"(?:grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計"
 _MEAN = r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|平均"
 _DEVIATION = r"st(?:andar)?d?\.? ?dev(?:iation)?"
-_STATISTICS: list[tuple[str, Callable[[np.ndarray], float]]] = [
+_STATISTICS: list[tuple[str, Callable]] = [
     (_TOTAL, np.sum),
     (rf"{_MEAN}|m|m[eé]dia", np.mean),
     (r"median|50%", np.median),

@@ -140,7 +140,7 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """The distinct spellings of a column, and a code for each cell."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         spellings, order = factorize(pd.Series(cells.cat.categories, dtype=cells.cat.categories.dtype))
-        cells = pd.Series(np.append(spellings[order], None)[cells.cat.codes], dtype=object)
+        cells = pd.Series(np.array([*spellings[order], None], object)[cells.cat.codes], dtype=object)
     if cells.dtype.kind == "M":
         cells = _without_infinity(cells.dt.tz_convert(None) if cells.dt.tz else cells)
     if cells.dtype == object:

@@ -140,7 +140,7 @@ def _as_name(cell: str) -> str:
 
 def _notes_among_records(table: Written, rows: np.ndarray) -> dict[int, str]:
     """Of the rows with a single cell: comments, and headings in a column of numbers."""
-    found = {}
+    found: dict[int, str] = {}
     for place, column in enumerate(table.columns if len(rows) and len(table.columns) > 2 else ()):
         cells = column.take(rows)
         for code, text in enumerate(map(canonical_name, cells.values)):
