@@ -33,6 +33,12 @@ FORMATS = {
     "excel": Format("spreadsheets:read_workbook", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")),
     "parquet": Format("parquet:read_parquet", (".parquet", ".pq"), signatures=(b"PAR1",)),
     "json": Format("records:read_json", (".jsonl", ".ndjson", ".json"), is_text=True),
+    "arrow": Format("arrow:read_arrow", (".feather", ".arrow", ".arrows", ".ipc"), signatures=(b"ARROW1",)),
+    "stata": Format("statistical:read_stata", (".dta",), signatures=(b"<stata_dta>",)),
+    "spss": Format("statistical:read_spss", (".sav", ".zsav", ".por"), signatures=(b"$FL2", b"$FL3")),
+    "sas": Format("statistical:read_sas", (".sas7bdat", ".xpt"), signatures=(b"HEADER RECORD*******",)),
+    "r": Format("r_data:read_r", (".rds", ".rda", ".rdata")),
+    "sqlite": Format("sqlite:read_sqlite", (".sqlite", ".sqlite3"), signatures=(b"SQLite format 3\0",)),
 }
 DATASET = "dataset"  # a folder of Parquet files that make one table
 FORMAT_NAMES = (*FORMATS, DATASET)

@@ -88,7 +88,7 @@ def find_header(records: Sequence[Record]) -> Header:
     header, below = top.records[place], top.records[place + 1 :]
     above = top.records[:place]
     names, last_line, more = _align(header.fields, below, top.usual_fields), header.last_line, []
-    if len(names) == len(header.fields) and below and _is_data(top.over_values(header)):
+    if len(names) == len(header.fields) and below and _is_data(top, header):
         width = max(len(header.fields), top.usual_fields)
         names, last_line = [f"column {i + 1}" for i in range(width)], header.line - 1
     elif above and _names_groups(above[-1], header):
@@ -161,16 +161,17 @@ def _align(names: list[str], below: Sequence[Record], usual_fields: int) -> list
     return ["", *names] if lacks_one and len({row[0] for row in rows}) == len(rows) else names
 
 
-def _is_data(texts: list[str]) -> bool:
+def _is_data(top: Top, record: Record) -> bool:
     """Whether a first line has numbers wherever numbers belong, and these are no run of years or positions."""
+    texts = top.over_values(record)
     if texts[:1] == [""]:
         texts = texts[1:]
     filled = [text for text in texts if not is_blank(text)]
     if 2 * len(filled) <= len(texts) or not all(map(is_value, filled)):
         return False
     numbers = [float(text) for text in filled if NUMBER.fullmatch(text)]
-    if not numbers:
-        return len(filled) == 1  # more dates or ranges, such as 2024-01 and 18-24, name columns
+    if len(numbers) < sum(bool(NUMBER.fullmatch(text)) for text in top.over_values(top.regular[-1])) / 2:
+        return False  # dates or ranges, such as 2024-01 and 18-24, that name columns of numbers
     steps = np.diff(numbers)
     return not (len(steps) and ((steps == 1).all() or (len(steps) > 3 and ((steps > 0).all() or (steps < 0).all()))))
 

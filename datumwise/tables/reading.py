@@ -24,13 +24,12 @@ from .limits import check_cells
 from .parquet import parse_dataset
 from .parts import in_parts, join, with_last_marked
 from .sieve import Sieve
-from .source import Log, PassedOver, Source, Unit
+from .source import SIGNATURE_BYTES, Log, PassedOver, Source, Unit
 from .storage import store
 from .streams import copy_of, open_file, unpacked
 
 _PART_CELLS = 1 << 20
 _PARTS_IN_MEMORY = 3
-_SIGNATURE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ def _parse(
     with unpacked(file, path) as (stream, inner_path), ExitStack() as stack:
         format = format or find_format(inner_path)
         if not format and stream is file:
-            format = format_by_signature(file.read(_SIGNATURE_BYTES))
+            format = format_by_signature(file.read(SIGNATURE_BYTES))
             file.seek(0)
         format = "parquet" if format == "dataset" else format or "csv"  # a dataset may be one file
         on_disk = path if stream is file and str(path) != STDIN and path.is_file() else None

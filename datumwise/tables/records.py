@@ -121,8 +121,8 @@ def _as_records(value: Any) -> list[Any] | None:
     inner = list(dict.fromkeys(chain.from_iterable(parts)))
     if len(parts) > 1 and len(inner) == sum(map(len, parts)):
         return None  # the objects share no key
-    if any(_is_list_of(cell, dict) for cell in parts[0].values()) and len(parts) == 1:
-        return None
+    if any(_is_list_of(cell, dict) and len(cell) > len(parts) + len(inner) for each in parts for cell in each.values()):
+        return None  # the table lies deeper
     if _is_by_column(value, inner):
         return _with_labels([{name: cells.get(key) for name, cells in value.items()} for key in inner], inner)
     return _with_labels(parts, list(value))

@@ -11,6 +11,7 @@ from typing import IO, Literal, TypedDict
 from datumwise.errors import DatumwiseError
 
 Unit = Literal["line", "sheet row", "row"]
+SIGNATURE_BYTES = 64  # at the start of a file, enough to tell its format
 NOTES_ROWS = 20  # a table of no more, or of one column, is taken for notes beside a larger one
 
 
@@ -56,6 +57,11 @@ class Source:
     encoding: str | None = None
     sheet: str | int | None = None
     log: Log = field(default_factory=Log)
+
+    def starts_with(self, signature: bytes | tuple[bytes, ...]) -> bool:
+        start = self.stream.read(SIGNATURE_BYTES)
+        self.stream.seek(0)
+        return start.startswith(signature)
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:

@@ -71,7 +71,8 @@ def find_footer(table: Written, rows: np.ndarray, numbers: np.ndarray) -> dict[i
 def _possible_kind(table: Written, row: int) -> str | None:
     cells = table.row(row)
     words = [text for text in cells.values() if not is_value(text)]
-    if len(words) <= 1 < len(cells) and (_label(cells) is not None or _lacks_a_label(table, cells)):
+    is_marked = bool(words and NOTE_MARK.match(words[0]))
+    if not is_marked and len(words) <= 1 < len(cells) and (_label(cells) is not None or _lacks_a_label(table, cells)):
         return SUMMARY
     if len(cells) <= 1 or (words and 2 * len(cells) <= len(table.columns) + 1 and not is_value(cells[min(cells)])):
         return NOTE
