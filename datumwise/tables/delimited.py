@@ -21,7 +21,7 @@ from tokenization_datumwise.footers import NOTE, NOTE_MARK
 from tokenization_datumwise.written import is_blank, is_value
 
 from .dialect import Dialect, count_comments, find_dialect, hinted_delimiter
-from .grid import BATCH_CELLS, text_frame, text_table
+from .grid import BATCH_CELLS, no_rows, text_frame, text_table
 from .header import SAMPLE_LINES, TITLE, Header, find_header
 from .limits import MAX_CELL
 from .source import Log, Source
@@ -57,7 +57,7 @@ def parse_delimited(
         log.passed_over |= header.passed_over
         body = _Body(dialect, header, log)
         text = text[sum(map(len, lines[: header.last_line])) :]
-        yield pd.DataFrame(columns=header.names)
+        yield no_rows(header.names)
         for block in chain([text], blocks):
             yield from body.parse(block)
         yield from body.finish()

@@ -10,6 +10,10 @@ import pyarrow.compute as pc
 BATCH_CELLS = 1 << 18  # that are held as Python's objects at a time
 
 
+def no_rows(names: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(columns=pd.Index(names, dtype=object), dtype=pd.ArrowDtype(pa.string()))
+
+
 def text_table(rows: Sequence[Sequence[str]]) -> pa.Table:
     columns = [pa.array(cells, pa.string()) for cells in zip(*rows, strict=True)]
     return pa.table(columns, names=list(map(str, range(len(columns)))))

@@ -36,6 +36,7 @@ def parse_parquet(stream: IO[bytes] | Path) -> Iterator[pd.DataFrame]:
         ) as file:
             yield frame_of_arrow(file.schema_arrow.empty_table())
             for batch in file.iter_batches(max(64, _BATCH_CELLS // width), use_threads=False):
+                batch.validate(full=True)  # or text that is not UTF-8 would fail much later
                 yield frame_of_arrow(batch)
     except (OSError, pa.ArrowException) as error:
         raise DatumwiseError(f"the file is not Parquet, or is cut off: {one_line(error)}") from error

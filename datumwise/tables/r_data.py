@@ -52,8 +52,8 @@ def _moments(values: Any, _: Mapping[str, Any]) -> np.ndarray:
     return np.datetime64(0, "us") + _microseconds(values, 1)
 
 
-def _durations(values: Any, attributes: Mapping[str, Any]) -> np.ndarray:
-    return _microseconds(values, _SECONDS_IN[attributes["units"][0]])
+def _durations(values: Any, attributes: Mapping[str, Any]) -> pd.TimedeltaIndex:
+    return pd.TimedeltaIndex(_microseconds(values, _SECONDS_IN[attributes["units"][0]]))
 
 
 def _long_integers(values: np.ndarray, _: Mapping[str, Any]) -> Any:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from datumwise.errors import DatumwiseError
-from tokenization_datumwise.frames import frame_of
 from tokenization_datumwise.table import column_labels
 
 from .limits import check_width
@@ -18,6 +17,7 @@ from .source import Source, choose_table
 from .streams import text_blocks
 
 _BATCH_ROWS = 8192
+_DECODER = json.JSONDecoder(parse_int=str)  # beside a gap, pandas would round a long whole number
 _WHOLE = re.compile(r"-?\d{1,15}", re.ASCII)
 _DAY_MS = 86_400_000
 _RECENT_MS = range(10**11, 4 * 10**12)  # from 1973 to 2096
@@ -44,10 +44,11 @@ def read_json(source: Source) -> Iterator[pd.DataFrame]:
         new = [name for name in dict.fromkeys(chain.from_iterable(rows)) if name not in names]
         names |= dict.fromkeys(new)
         check_width(len(names))
-        columns = {name: [row.get(name) for row in rows] for name in names}
-        with_times += [name for name in new if _holds_milliseconds(name, columns[name])]
-        columns |= {name: list(map(_as_time, columns[name])) for name in with_times}
-        yield frame_of(list(names), list(columns.values())).set_axis(list(batch)) if names else pd.DataFrame()
+        frame = pd.DataFrame(rows, list(batch), pd.Index(list(names), dtype=object), dtype=object)
+        with_times += [name for name in new if _holds_milliseconds(name, frame[name].dropna().tolist())]
+        for name in with_times:
+            frame[name] = pd.Series(map(_as_time, frame[name]), frame.index, dtype=object)
+        yield frame
 
 
 def _is_by_line(text: str, has_more: bool) -> bool:
@@ -66,7 +67,7 @@ def _by_line(blocks: Iterable[str]) -> Iterator[tuple[int, Any]]:
 
 def _load(text: str, lines_before: int) -> Any:
     try:
-        return json.loads(text, parse_int=str)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise DatumwiseError(f"line {lines_before + error.lineno} is cut off, or is not JSON: {error.msg}") from error
     except RecursionError as error:
@@ -171,9 +172,8 @@ def _flatten(record: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _holds_milliseconds(name: str, cells: list[Any]) -> bool:
+def _holds_milliseconds(name: str, filled: list[Any]) -> bool:
     """By default, pandas writes a date as the milliseconds since 1970."""
-    filled = [cell for cell in cells if cell is not None]
     if not all(isinstance(cell, str) and _WHOLE.fullmatch(cell) for cell in filled):
         return False
     numbers = list(map(int, filled))

@@ -18,7 +18,7 @@ from python_calamine import (
 
 from datumwise.errors import DatumwiseError, one_line
 
-from .grid import text_frame, text_table
+from .grid import no_rows, text_frame, text_table
 from .header import SAMPLE_LINES, Record, find_header
 from .sheet_xml import Merge, farthest_cell, open_document_merges
 from .source import Log, Source, choose_table, find_named
@@ -44,7 +44,7 @@ def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
     sample = list(islice(records, SAMPLE_LINES))
     header = find_header(sample)
     source.log.passed_over |= header.passed_over
-    yield pd.DataFrame(columns=header.names)
+    yield no_rows(header.names)
     body = (record for record in chain(sample, records) if record.line > header.last_line)
     while block := list(islice(body, _BLOCK)):
         lines = np.array([record.line for record in block])

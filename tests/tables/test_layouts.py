@@ -40,6 +40,7 @@ EXTRA_LINES = {
     "long preamble": (text(*['# made with "tool, version 2'] * 400, HEADER, *ROWS), [(1, 400, "title")]),
     "odd delimiter hint": ("sep=§\n" + CLEAN.replace(",", "§"), [(1, 1, "title")]),
     "a lone unit": (text(HEADER, ",,,m,,", *ROWS), [(2, 2, "units")]),
+    "dashes for units": (text(HEADER, "-,,-,-,,", *ROWS), [(2, 2, "units")]),
     "survey export": (
         text(HEADER, "How old?,Your job?,Pay?,How tall?,A member?,Since?", '"{""ImportId"":""Q""}",' * 5 + "x", *ROWS),
         [(2, 3, "header")],
@@ -105,6 +106,13 @@ def test_an_odd_record_is_still_a_record(tmp_path, row, place):
     frame.to_csv(tmp_path / "t.csv", index=False)
     for source in frame, tmp_path / "t.csv":
         assert len(read_frame(source)) == 81
+
+
+@pytest.mark.parametrize("decimals", [0, 3])
+def test_the_rows_of_describe_are_no_records(decimals):
+    named = NUMBERS.rename(index="Name {}".format)
+    for statistics in named.describe(), named.agg(["mean"]):
+        assert len(read_frame(pd.concat([named, statistics.round(decimals)]).reset_index())) == 80
 
 
 @pytest.mark.parametrize(

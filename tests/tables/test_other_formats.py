@@ -118,6 +118,16 @@ def test_value_labels_and_missing_codes(tmp_path):
         assert content(tmp_path / name) == {"sex": ["male", "female", "male"], "age": ["30", "", "41"]}
 
 
+@pytest.mark.parametrize(
+    ("name", "shown", "serial"),
+    [("t.dta", "%tdDD/NN/CCYY", 20025), ("t.xpt", "DDMMYYP10", 20025), ("t.sav", "SDATE8", 13633920000)],
+)
+def test_a_number_with_a_date_format_is_a_date(tmp_path, name, shown, serial):
+    write = {"t.dta": pyreadstat.write_dta, "t.xpt": pyreadstat.write_xport, "t.sav": pyreadstat.write_sav}[name]
+    write(pd.DataFrame({"day": [float(serial)]}), tmp_path / name, variable_format={"day": shown})
+    assert content(tmp_path / name) == {"day": ["2014-10-29"]}
+
+
 def r_object(values, **attributes):
     """A vector or a list in R's ASCII serialisation, which "R Internals" describes."""
     if isinstance(values[0], list):

@@ -21,6 +21,8 @@ TOTALS = frozenset(case(word) for word in ("total", "sum") for case in (str.lowe
 
 _MAX_ROWS = 60  # of a footer
 _SENTENCE_WORDS = 5
+# The digits that must agree with a statistic to rule out chance: beside `Mean`, beside `Max`, and without a label.
+_PLAIN_DIGITS, _LABELLED_DIGITS, _UNLABELLED_DIGITS = 2, 3, 5
 _TOTAL = r"(?:grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|合计|总计|合計"
 _MEAN = r"averages?|avg|means?|mittelwert|durchschnitt|moyenne|promedio|平均"
 _DEVIATION = r"st(?:andar)?d?\.? ?dev(?:iation)?"
@@ -97,50 +99,50 @@ def _is_summary(table: Written, row: int, above: np.ndarray) -> bool:
     cells = table.row(row)
     label = _label(cells)
     figures = {place: text for place, text in cells.items() if place != label and NUMBER.fullmatch(text)}
-    has_odd_gap = any(place not in cells and table.is_filled(place)[above].all() for place in range(len(table.columns)))
+    has_odd_gap = any(
+        table.is_new(row, place, above) and table.is_filled(place)[above].all()
+        for place in range(len(table.columns))
+        if place not in cells
+    )
     if label is None or is_value(cells[label]):
         is_odd = has_odd_gap or not all(map(is_value, cells.values()))
-        return is_odd and any(_agrees(table, figures, above, each, exactly=True) for each in (np.sum, np.mean))
-
-    codes = table.columns[label].codes
-    if (codes[above] == codes[row]).any():
+        return is_odd and any(_is_unlabelled(table, figures, above, each) for each in (np.sum, np.mean))
+    if not table.is_new(row, label, above):
         return False
-    is_plain = bool(_PLAIN_LABEL.fullmatch(cells[label]))
-    if is_plain and (has_odd_gap or table.holds_values(label)):
+
+    text, word = cells[label], _LABEL.sub(r"\g<word>", cells[label])
+    is_plain = bool(_PLAIN_LABEL.fullmatch(text))
+    if is_plain and has_odd_gap:
         return True
-    word = _LABEL.sub(r"\g<word>", cells[label])
-    if any(re.fullmatch(words, word) and _agrees(table, figures, above, each) for words, each in _STATISTICS):
+    if table.holds_values(label) and (is_plain or (text == word and len(word) > 1)):  # M may stand for missing
         return True
+    for words, statistic in _STATISTICS:
+        if re.fullmatch(words, word):
+            matches = [each for place, each in figures.items() if _agrees(each, table.numbers(place, above), statistic)]
+            if 3 * len(matches) >= 2 * len(figures) and _count_digits(matches) >= (_PLAIN_DIGITS if is_plain else _LABELLED_DIGITS):
+                return True
     # A total may be out of date, or cover more rows than are at hand.
     is_total = is_plain and bool(re.fullmatch(_TOTAL, word))
-    return is_total and any(
-        float(text) > _numbers(table, place, above).max(initial=0) for place, text in figures.items()
-    )
+    return is_total and any(float(each) > table.numbers(place, above).max(initial=0) for place, each in figures.items())
 
 
-def _agrees(
-    table: Written, figures: dict[int, str], above: np.ndarray, statistic: Callable, *, exactly: bool = False
-) -> bool:
-    """Whether most figures, or `exactly` all, are this statistic of their columns, as far as they are written out."""
-    matches = []
-    for place, text in figures.items():
-        numbers = _numbers(table, place, above)
-        if len(numbers) > 1:
-            rounding = 0.5 * 10.0 ** min(0, int(Decimal(text).as_tuple().exponent))
-            if abs(float(text) - statistic(numbers)) <= rounding + 1e-9 * abs(float(text)):
-                is_usual = statistic in (np.sum, np.mean) and float(text) in numbers
-                matches.append("" if is_usual else text)  # a value that records have too proves nothing
-    digits = sum(map(significant_digits, matches))
-    if exactly:
-        return len(matches) == len(figures) and digits >= 5
-    return 3 * len(matches) >= 2 * len(figures) and digits >= 3
+def _is_unlabelled(table: Written, figures: dict[int, str], above: np.ndarray, statistic: Callable) -> bool:
+    """Whether all figures are this statistic. One that records have too, such as an imputed mean, proves nothing."""
+    if not all(_agrees(text, table.numbers(place, above), statistic) for place, text in figures.items()):
+        return False
+    new = [text for place, text in figures.items() if float(text) not in table.numbers(place, above)]
+    return _count_digits(new) >= _UNLABELLED_DIGITS
 
 
-def _numbers(table: Written, place: int, rows: np.ndarray) -> np.ndarray:
-    column = table.columns[place].take(rows)
-    numbers = column.respell([canonical_text(cell) for cell in column.values])
-    values = numbers.numbers[numbers.codes]
-    return values[np.isfinite(values)]
+def _agrees(figure: str, numbers: np.ndarray, statistic: Callable) -> bool:
+    """Whether a figure is this statistic of the numbers, as far as it is written out."""
+    rounding = 0.5 * 10.0 ** min(0, int(Decimal(figure).as_tuple().exponent))
+    with np.errstate(all="ignore"):
+        return len(numbers) > 1 and abs(float(figure) - statistic(numbers)) <= rounding + 1e-9 * abs(float(figure))
+
+
+def _count_digits(figures: list[str]) -> int:
+    return sum(map(significant_digits, figures))
 
 
 def _is_note(table: Written, row: int, above: np.ndarray, numbers: np.ndarray) -> bool:
@@ -149,7 +151,7 @@ def _is_note(table: Written, row: int, above: np.ndarray, numbers: np.ndarray) -
         return False
     place = min(cells)
     text, codes = cells[place], table.columns[place].codes
-    if (codes[above] == codes[row]).any() and not is_value(text):
+    if not table.is_new(row, place, above) and not is_value(text):
         return False
     if NOTE_MARK.match(text) and sum(bool(NOTE_MARK.match(each)) for each in table.sample(place)[:-1]) < 2:
         return True

@@ -144,14 +144,20 @@ def factorize(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     if cells.dtype.kind == "M":
         cells = _without_infinity(cells.dt.tz_convert(None) if cells.dt.tz else cells)
     if cells.dtype == object:
-        # By a dict, as pandas would take True for 1, end a text at its first NUL, and refuse a lone surrogate.
-        places: dict[str, int] = {}
-        texts = map(cell_text, np.where(cells.isna(), MISSING, cells.to_numpy()))
-        codes = np.fromiter((places.setdefault(text, len(places)) for text in texts), np.int32, len(cells))
-        return np.array([text.encode(errors="replace").decode() for text in places], dtype=object), codes
+        return _factorize_objects(np.where(cells.isna(), MISSING, cells.to_numpy()).tolist())
     codes, distinct = pd.factorize(cells)
     narrow = distinct.dtype.kind == "f" and distinct.dtype != np.float64  # as Python's floats, they would grow tails
     written = list(map(cell_text, distinct.to_numpy(None if narrow else object)))
     if (codes < 0).any():
         written.append(MISSING)
     return np.array(written, dtype=object), (codes % max(1, len(written))).astype(np.int32)
+
+
+def _factorize_objects(cells: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """By a dict, as pandas would take True for 1, end a text at its first NUL, and refuse a lone surrogate."""
+    types = set(map(type, cells))
+    if types != {str}:
+        cells = list(map(str if types <= {str, int, float, bool} else cell_text, cells))
+    places = {text: place for place, text in enumerate(dict.fromkeys(cells))}
+    spellings = [text if text.isascii() else text.encode(errors="replace").decode() for text in places]
+    return np.array(spellings, dtype=object), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))

@@ -85,6 +85,9 @@ def _under_header(table: Written, rows: np.ndarray, n_files: int) -> dict[int, s
 def _heading_kind(table: Written, row: int, n_files: int) -> str | None:
     """A heading has words where numbers belong, and nothing that a record has."""
     cells = table.row(row)
+    written = "".join(table.cell(row, place) for place in range(len(table.columns)))
+    if "-" in written and not written.strip("-: "):  # dashes for no unit, or a rule under the header
+        return UNITS
     if any(is_value(text) and table.holds_values(place) for place, text in cells.items()):
         return None
     if any(table.count(row, place) > n_files for place in cells):

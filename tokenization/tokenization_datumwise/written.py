@@ -36,6 +36,7 @@ class Written:
         self.columns, self.n_rows = columns, len(columns[0].codes)
         self._samples: dict[int, list[str]] = {}
         self._holds_values: dict[int, bool] = {}
+        self._numbers: dict[int, np.ndarray] = {}
 
     def row(self, row: int) -> dict[int, str]:
         """The canonical text of the row's cells that are not blank, by column."""
@@ -64,6 +65,20 @@ class Written:
         """The rows that have this row's cell."""
         codes = self.columns[place].codes
         return int(np.count_nonzero(codes == codes[row]))
+
+    def is_new(self, row: int, place: int, above: np.ndarray) -> bool:
+        """Whether none of the rows `above` has this row's cell."""
+        codes = self.columns[place].codes
+        return not (codes[above] == codes[row]).any()
+
+    def numbers(self, place: int, rows: np.ndarray) -> np.ndarray:
+        """The numbers among these rows' cells."""
+        if place not in self._numbers:
+            column = self.columns[place]
+            column = column.respell([canonical_text(cell) for cell in column.values])
+            self._numbers[place] = column.numbers[column.codes]
+        numbers = self._numbers[place][rows]
+        return numbers[np.isfinite(numbers)]
 
     def is_filled(self, place: int) -> np.ndarray:
         """[rows]"""
