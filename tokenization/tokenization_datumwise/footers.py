@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from .canonical import NUMBER, canonical_text, significant_digits
+from .canonical import NUMBER, significant_digits
 from .written import Written, is_value
 
 SUMMARY, NOTE = "summary", "note"
@@ -119,7 +119,9 @@ def _is_summary(table: Written, row: int, above: np.ndarray) -> bool:
     for words, statistic in _STATISTICS:
         if re.fullmatch(words, word):
             matches = [each for place, each in figures.items() if _agrees(each, table.numbers(place, above), statistic)]
-            if 3 * len(matches) >= 2 * len(figures) and _count_digits(matches) >= (_PLAIN_DIGITS if is_plain else _LABELLED_DIGITS):
+            if 3 * len(matches) >= 2 * len(figures) and _count_digits(matches) >= (
+                _PLAIN_DIGITS if is_plain else _LABELLED_DIGITS
+            ):
                 return True
     # A total may be out of date, or cover more rows than are at hand.
     is_total = is_plain and bool(re.fullmatch(_TOTAL, word))
