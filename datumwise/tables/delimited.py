@@ -20,7 +20,7 @@ from tokenization_datumwise.canonical import canonical_text
 from tokenization_datumwise.footers import NOTE, NOTE_MARK
 from tokenization_datumwise.written import is_blank, is_value
 
-from .dialect import Dialect, count_comments, find_dialect, hinted_delimiter
+from .dialect import Dialect, count_comments, count_preamble, find_dialect, hinted_delimiter
 from .grid import BATCH_CELLS, no_rows, text_frame, text_table
 from .header import SAMPLE_LINES, TITLE, Header, find_header
 from .limits import MAX_CELL
@@ -28,6 +28,7 @@ from .source import Log, Source
 from .streams import text_blocks
 
 _SAMPLE_CHARACTERS = 1 << 20
+_TOP_CHARACTERS = 1 << 22  # in which the header is sought
 _MIN_SAMPLE_LINES = 20
 _LOOK_AHEAD = 5  # lines after an open quote, which show whether it is a stray one
 
@@ -47,10 +48,11 @@ def parse_delimited(
         raise DatumwiseError("the file is empty")
     if not delimiter and text[:100].lstrip().startswith(('{"', "[{", "[\n", "{\n", "<?xml", "<!DOCTYPE", "<html")):
         raise DatumwiseError("the file holds JSON, which needs --format json, or markup")
-    lines = _first_lines(text)
-    sample = list(lines)
-    if hinted := hinted_delimiter(lines[0]):
-        sample[0], log.passed_over[1] = "\n", TITLE
+    lines, n_titles = _first_lines(text)
+    hinted = hinted_delimiter(lines[0])
+    n_titles = max(n_titles, 1) if hinted else n_titles
+    log.passed_over |= {number: TITLE for number, line in enumerate(lines[:n_titles], start=1) if line.strip()}
+    sample = ["\n"] * n_titles + lines[n_titles:]
     try:
         dialect = find_dialect(sample, delimiter or hinted)
         header = find_header(list(dialect.records(sample)))
@@ -65,18 +67,20 @@ def parse_delimited(
         raise DatumwiseError(f"the file is not a table: {error}") from error
 
 
-def _first_lines(text: str) -> list[str]:
-    """The comments at the top, however many, and a sample of the lines after them."""
-    stream = io.StringIO(text[: 4 * _SAMPLE_CHARACTERS] + text[4 * _SAMPLE_CHARACTERS :].partition("\n")[0], newline="")
+def _first_lines(text: str) -> tuple[list[str], int]:
+    """The comments or prose at the top, however long, with a sample of the lines after them. And the lines of prose."""
+    top = text[:_TOP_CHARACTERS] + text[_TOP_CHARACTERS:].partition("\n")[0]
+    stream = io.StringIO(top, newline="")
     n_comments = count_comments(stream)
+    n_titles = 0 if n_comments > _MIN_SAMPLE_LINES else count_preamble(top)
     stream.seek(0)
-    lines, size = list(islice(stream, n_comments)), 0
+    lines, size = list(islice(stream, max(n_comments, n_titles))), 0
     for count, line in enumerate(islice(stream, SAMPLE_LINES), start=1):
         lines.append(line)
         size += len(line)
         if size > _SAMPLE_CHARACTERS and count >= _MIN_SAMPLE_LINES:
             break
-    return lines
+    return lines, n_titles
 
 
 class _Body:
@@ -210,7 +214,7 @@ class _Body:
             if not "".join(fields).strip():
                 return None
             is_long = bool("".join(fields[self.width :]).strip())
-            if line.startswith("# ") or (is_long and NOTE_MARK.match(line) and line[1:2] in " *oO"):
+            if line.startswith("# ") or (is_long and self._is_sentence(fields)):
                 self.log.passed_over[self.line] = NOTE
                 return None
             is_misplaced = len(fields) < self.width and not self._has_values_in_place(fields)
@@ -223,6 +227,13 @@ class _Body:
         self.lengths[len(fields)] += 1
         self.last_short = (self.line, fields) if len(fields) < self.width else None
         return fields if len(fields) == self.width else (fields + [""] * self.width)[: self.width]
+
+    def _is_sentence(self, fields: list[str]) -> bool:
+        """Whether a line is a note whose commas separate nothing, as each has a space after it."""
+        is_phrase = bool(NOTE_MARK.match(fields[0])) or (" " in fields[0].strip() and 0 in self.header.value_columns)
+        if not is_phrase or is_value(canonical_text(fields[0])):
+            return False
+        return not self.dialect.skips_spaces and all(cell.startswith(" ") for cell in fields[1:] if cell)
 
     def _has_values_in_place(self, fields: list[str]) -> bool:
         cells = (fields[place] for place in self.header.value_columns if place < len(fields))

@@ -1,6 +1,7 @@
 """How a text file separates and quotes its cells."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from .limits import MAX_CELL
 _DELIMITERS = [",", ";", "\t", "|"]
 _HINT = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\r?\n?', re.IGNORECASE)  # for Excel
 _SAMPLE_CHARACTERS = 1 << 17
+_TABLE_LINES = 10  # in a row that have the same delimiter, which prose hardly ever has
 _REGULAR = 0.9  # the share of lines that have the same number of fields, if a delimiter is the right one
 
 
@@ -55,6 +57,27 @@ class Dialect:
 def count_comments(lines: Iterable[str]) -> int:
     """The lines at the top that are empty or start with `#`. Zero if there are no others."""
     return next((count for count, line in enumerate(lines) if line.strip() and not line.startswith(("#", '"#'))), 0)
+
+
+def count_preamble(text: str) -> int:
+    """The lines of prose at the top, if there are so many that a sample would hold little else."""
+    last = [line for line in text[-_SAMPLE_CHARACTERS:].splitlines() if line.strip()][-_TABLE_LINES - 1 : -1]
+    marks = [mark for mark in _DELIMITERS if all(mark in line for line in last)]
+    if not marks or not last:
+        return 0
+    mark = max(marks, key=last[0].count)
+    start, first, n_in_a_row, widest = 0, "", 0, 0
+    for number, line in enumerate(io.StringIO(text, newline="")):
+        if mark in line:
+            if not n_in_a_row:
+                start, first = number, line
+            n_in_a_row += 1
+            if n_in_a_row == _TABLE_LINES:
+                is_header = first.count(mark) > widest and any(map(str.isalpha, first))
+                return start if is_header and start > _TABLE_LINES else 0
+        elif line.strip():
+            n_in_a_row, widest = 0, max(widest, first.count(mark))
+    return 0
 
 
 def hinted_delimiter(line: str) -> str | None:

@@ -89,6 +89,8 @@ def find_header(records: Sequence[Record]) -> Header:
     above = top.records[:place]
     names, last_line, more = _align(header.fields, below, top.usual_fields), header.last_line, []
     if len(names) == len(header.fields) and below and _is_data(top, header):
+        while above and len(above[-1].fields) == top.usual_fields and top.has_values(above[-1]):
+            header = above.pop()  # a record with many gaps, not a title
         width = max(len(header.fields), top.usual_fields)
         names, last_line = [f"column {i + 1}" for i in range(width)], header.line - 1
     elif above and _names_groups(above[-1], header):
@@ -122,16 +124,26 @@ def _header_place(top: Top) -> int:
         if sizes[place] >= usual and (is_fuller or (is_apart and is_new)):
             if top.has_names(record) and not _is_header_of_records(top, first, place):
                 return place
-            if is_fuller and not top.value_columns and len(records[first].fields) < top.usual_fields - 1:
+            is_narrow = len(records[first].fields) < top.usual_fields
+            if is_fuller and is_narrow and not top.value_columns and _names_categories(record, records[place + 1 :]):
                 return place
     return first
+
+
+def _names_categories(record: Record, below: Sequence[Record]) -> bool:
+    """In a table of text: whether some column has a few values, and none has this line's cell."""
+    rows = [each.fields for each in below if len(each.fields) == len(record.fields) and each.fields != record.fields]
+    columns = list(zip(*rows, strict=True))
+    is_new = all(name not in cells for name, cells in zip(record.fields, columns, strict=False))
+    return is_new and any(0 < 10 * len(set(cells) - {""}) < len(cells) - cells.count("") for cells in columns)
 
 
 def _is_header_of_records(top: Top, place: int, end: int) -> bool:
     """Whether a line is as wide as the table and has records under it, which no later line may displace."""
     header, following = top.records[place], top.records[place + 1 : end]
-    is_wide = header.n_filled >= top.usual_fields - 1 > 1
-    return is_wide and top.has_names(header) and any(top.has_values(each) and each.n_filled > 2 for each in following)
+    if header.n_filled < max(2, top.usual_fields - 1) or not top.has_names(header):
+        return False
+    return any(top.has_values(each) and each.n_filled >= min(3, top.usual_fields) for each in following)
 
 
 def _is_prose(top: Top, place: int) -> bool:

@@ -68,7 +68,7 @@ def _labelled(values: Any, attributes: Mapping[str, Any]) -> Any:
     missing = cells.isin(list(attributes.get("na_values", ())))
     if "na_range" in attributes:
         missing |= pd.to_numeric(cells).between(*attributes["na_range"])
-    codes = attributes.get("labels")
+    codes: Any = attributes.get("labels")
     labels = (
         dict(zip(codes.values.tolist(), codes["dim_0"].values.tolist(), strict=True)) if hasattr(codes, "dims") else {}
     )

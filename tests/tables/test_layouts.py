@@ -38,6 +38,8 @@ EXTRA_LINES = {
     "title with commas": (text("Members, by age, as of May", HEADER, *ROWS), [(1, 1, "title")]),
     "export details": (text("By,Ann,on,May 2", "Rows,80,,", "", HEADER, *ROWS), [(1, 2, "title")]),
     "long preamble": (text(*['# made with "tool, version 2'] * 400, HEADER, *ROWS), [(1, 400, "title")]),
+    "long prose": (text(*["Read me first"] * 399, "Thanks, Ann", "Data", HEADER, *ROWS), [(1, 401, "title")]),
+    "footnote with many commas": (CLEAN + "Data from A, B, C, D, E, F, and G\n", [(82, 82, "note")]),
     "odd delimiter hint": ("sep=§\n" + CLEAN.replace(",", "§"), [(1, 1, "title")]),
     "a lone unit": (text(HEADER, ",,,m,,", *ROWS), [(2, 2, "units")]),
     "dashes for units": (text(HEADER, "-,,-,-,,", *ROWS), [(2, 2, "units")]),
@@ -146,6 +148,21 @@ def test_stray_quotes_swallow_no_rows(tmp_path, quotes):
     notes = [quotes.get(row, "ok") for row in range(80)]
     path = save(tmp_path, FRAME.assign(note=notes).to_csv(index=False, sep="\t", quoting=csv.QUOTE_NONE))
     assert read_frame(path).note.tolist() == notes
+
+
+def test_a_table_of_text_has_a_title_and_a_repeated_header_too(tmp_path):
+    frame = FRAME[["job", "member"]].assign(town=["Lund", "Oslo"] * 40)
+    saved = "Survey,wave 2\n" + frame.to_csv(index=False) * 2
+    assert content(save(tmp_path, saved)) == content(pd.concat([frame, frame]))
+
+
+def test_without_a_header_a_sparse_first_record_is_no_title(tmp_path):
+    assert len(read_frame(save(tmp_path, text("52,,,,,", *ROWS)))) == 81
+
+
+def test_a_word_after_an_empty_line_is_no_new_header(tmp_path):
+    saved = text("name,mark", "Ann,3", "", "Bob,absent", *["Cy,4"] * 20)
+    assert read_frame(save(tmp_path, saved)).name.tolist()[:3] == ["Ann", "Bob", "Cy"]
 
 
 def test_lists_in_cells_are_no_columns(tmp_path):

@@ -13,7 +13,9 @@ _CODES = (
     "zar|kr|rs|rp|zł|kč|lei|ksh|\u0440\u0443\u0431|грн|лв|円|元|원"
 )
 _MARKED_SYMBOL = rf"(?:r|us|u\.s\.|c|ca|a|au|nz|hk|s|sg|nt|mx|rd|cn|jp)?{_SYMBOL}"  # as in R$ and US$
-CURRENCY_BEFORE = rf"(?:{_MARKED_SYMBOL} ?|(?:{_CODES})(?:\. ?| ))"  # with a gap: rs123 names a gene variant
+# A code needs a gap after it, or cents to follow: rs123 names a gene variant, and R 1 a room.
+_WITH_CENTS = rf"(?:{_CODES}|r |rm ?|s?fr\.? ?|tk\.? ?|s/\.? ?)(?=[\d.,' ]+[.,]\d\d\)?$)"
+CURRENCY_BEFORE = rf"(?:{_MARKED_SYMBOL} ?|(?:{_CODES})(?:\. ?| )|{_WITH_CENTS})"
 CURRENCY_AFTER = rf"(?:{_MARKED_SYMBOL}|(?:{_CODES})\.?)"
 MAGNITUDES = {"k": 1e3, "m": 1e6, "mn": 1e6, "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9}
 DIGITS = r"(?:\d(?:[\d.,'\u2019 ]*[\d.])?|[.,]\d+)"

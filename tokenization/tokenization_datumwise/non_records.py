@@ -134,7 +134,8 @@ def _repeated_headers(table: Written) -> dict[int, str]:
         return found
     # In a table of text, records may hold the columns' names by chance. Then other rows hold them too.
     first = next(iter(found))
-    return found if len(named) > 2 and all(table.count(first, each) <= len(found) for each in named) else {}
+    is_telling = len(named) > 2 or (len(named) == 2 and all(map(table.holds_categories, named)))
+    return found if is_telling and all(table.count(first, each) <= len(found) for each in named) else {}
 
 
 def _as_name(cell: str) -> str:

@@ -81,7 +81,7 @@ def find_units(cells: Iterable[str]) -> Units | None:
     units: set[str] = set()
     words: set[str] = set()
     exact: set[str] = set()  # some of the distinct measures that are no limits
-    has_limits = has_durations = has_attached_unit = False
+    has_limits = has_durations = has_attached_unit = has_decimals = False
     longest_clock = -1  # the greatest number before the colon
     for text in map(canonical_name, cells):
         if clock := _SHORT_CLOCK.fullmatch(text):
@@ -90,6 +90,7 @@ def find_units(cells: Iterable[str]) -> Units | None:
             units.add(measure.unit)
             has_limits |= measure.is_limit
             has_attached_unit |= not measure.spaced
+            has_decimals |= "." in measure.digits
             if measure.is_limit:
                 continue
         elif parse_duration(text) is not None:
@@ -112,7 +113,8 @@ def find_units(cells: Iterable[str]) -> Units | None:
         return None if units else Units(clock_seconds=1 if longest_clock > 24 else MINUTE)
     if has_durations:
         return Units(tuple((unit, _TIMES[unit]) for unit in sorted(units & _TIMES.keys())))
-    if len(units) == 1 and not has_attached_unit and not words:  # any word is a unit if it follows every number
+    # Any word is a unit if it follows every number, except in codes such as 12a.
+    if len(units) == 1 and not words and (has_decimals or not has_attached_unit):
         return Units(((units.pop(), 1),)) if units != {"k"} else _convert(units, many)
     return _convert(units, many)
 
@@ -138,8 +140,9 @@ def _convert(units: set[str], many: bool) -> Units | None:
 
 
 def _is_rate(unit: str) -> bool:
-    """Such as mg/dl and km/h."""
-    return "/" in unit and unit.partition("/")[0] in _KNOWN_UNITS
+    """Such as mg/dl, km/h, or /hr after an amount."""
+    above, slash, below = unit.partition("/")
+    return bool(slash) and (above or below) in _KNOWN_UNITS
 
 
 def _split(text: str) -> _Measure | None:
