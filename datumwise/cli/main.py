@@ -15,6 +15,8 @@ from datumwise.errors import DatumwiseError, printable
 from datumwise.generators import FAST_GENERATORS, GENERATORS, HABITS, PAPER_GENERATORS
 from datumwise.tables.formats import FORMAT_NAMES
 
+_MADE_UP_ROWS = 1000
+
 
 def run() -> NoReturn:
     """The command as a process of its own."""
@@ -74,17 +76,23 @@ def _parser() -> argparse.ArgumentParser:
     detect.add_argument("--json", action="store_true", help="print one line of JSON per file")
     detect.add_argument("--rows", type=Path, metavar="OUT", help="write every row's score to a .csv or .parquet file")
     detect.add_argument("--model", metavar="NAME_OR_DIR", help="a bundled name, a checkpoint folder or a Hub repo id")
-    detect.add_argument("--alpha", type=float, default=0.05, help="the accepted false-alarm rate (default: 0.05)")
+    detect.add_argument(
+        "--alpha", type=float, help="the accepted false-alarm rate (default: 0.01, if the model supports it)"
+    )
     detect.add_argument("--no-bf16", dest="bf16", action="store_false", default=None, help="compute in fp32")
 
-    synthesize = commands.add_parser("synthesize", parents=[generating], help="make a synthetic twin of a table")
+    synthesize = commands.add_parser(
+        "synthesize", parents=[generating], help="make a synthetic twin of a table, or make one up"
+    )
     synthesize.set_defaults(run=_synthesize)
-    synthesize.add_argument("real", metavar="REAL.csv")
+    synthesize.add_argument("real", nargs="?", metavar="REAL.csv", help="the fabricator needs none")
     synthesize.add_argument(
         "--generator", required=True, metavar="NAME", help=f"{', '.join(GENERATORS)} or module:Class"
     )
     synthesize.add_argument("--output", required=True, type=Path, metavar="OUT.csv")
-    synthesize.add_argument("--rows", type=int, metavar="N", help="default: as many as the real table has")
+    synthesize.add_argument(
+        "--rows", type=int, metavar="N", help="default: as many as the real table has, or else 1,000"
+    )
     synthesize.add_argument("--habit", choices=HABITS, default="clipped", help="how numbers are written")
     synthesize.add_argument("--device", help="such as cpu or cuda; default: a GPU if there is one")
     synthesize.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a generator's own setting")
@@ -152,17 +160,22 @@ def _synthesize(args: argparse.Namespace) -> int:
     from datumwise.generators import make_generator
     from datumwise.tables import check_format, read_frame, write_frame
 
-    check_output(args.output, [args.real])
+    check_output(args.output, [args.real] if args.real else [])
     check_format(args.output)
     if args.rows is not None and args.rows < 1:
         raise DatumwiseError("--rows must be 1 or more")
     settings = {"seed": args.seed, "budget": args.budget, "device": args.device, "habit": args.habit}
     generator = make_generator(args.generator, **settings | dict(map(_setting, args.set)))
-    try:
-        real = read_frame(args.real, encoding=args.encoding)
-    except DatumwiseError as error:
-        raise DatumwiseError(f"{args.real}: {error}") from error
-    synthetic = generator.fit(real).sample(args.rows or len(real))
+    if args.real is None:
+        if generator.NEEDS_TABLE:
+            raise DatumwiseError(f"{args.generator} needs a real table to learn from: give its file")
+        synthetic = generator.sample(args.rows or _MADE_UP_ROWS)
+    else:
+        try:
+            real = read_frame(args.real, encoding=args.encoding)
+        except DatumwiseError as error:
+            raise DatumwiseError(f"{args.real}: {error}") from error
+        synthetic = generator.fit(real).sample(args.rows or len(real))
     write_frame(synthetic, args.output)
     _tell(f"Wrote {len(synthetic):,} rows to {args.output}")
     return 0

@@ -16,9 +16,15 @@ _FAST = {
     "bayes": "bayes:BayesianNetwork",
     "autoregressive": "autoregressive:Autoregressive",
     "smote": "smote:Smote",
-    "independent": "fabrication:Independent",
-    "jitter": "fabrication:Jitter",
-    "invented_column": "fabrication:InventedColumn",
+    "independent": "shortcuts:Independent",
+    "jitter": "shortcuts:Jitter",
+    "invented_column": "shortcuts:InventedColumn",
+    "fabricator": "fabricator.generator:Fabricator",
+    "synthpop": "imitations:Synthpop",
+    "language_model": "imitations:LanguageModel",
+    "in_context": "imitations:InContext",
+    "modes": "imitations:Modes",
+    "chatbot": "chatbot:Chatbot",
 }
 _SLOW = {"tabddpm": "tabddpm:TabDdpm", "tabsyn": "tabsyn:TabSyn", "ctgan": "ctgan:Ctgan", "tvae": "ctgan:Tvae"}
 FAST_GENERATORS, PAPER_GENERATORS = tuple(_FAST), tuple(_SLOW)

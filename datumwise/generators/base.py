@@ -35,6 +35,7 @@ class Generator(ABC):
     max_discrete: int = 20
 
     VARIED: ClassVar[dict[str, list[Any]]] = {}  # the values among which the corpus builder draws each setting
+    NEEDS_TABLE: ClassVar[bool] = True  # False for one that can `sample` without `fit`
 
     def __post_init__(self) -> None:
         for option in fields(self):

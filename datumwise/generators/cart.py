@@ -46,9 +46,19 @@ class SequentialCart(Generator):
         for step, column in enumerate(self._order):
             if step:
                 leaves, wanted = (self._trees[step - 1].apply(each[:, :step]) for each in (self._ranks, ranks))
-            donors = draw_members(leaves, wanted, self.rng)
-            rows[:, column], ranks[:, step] = self._matrix[donors, column], self._ranks[donors, step]
-            if self.smoothing and self.numeric[column]:
-                spread = rows[:, column] - self._matrix[draw_members(leaves, wanted, self.rng), column]
-                rows[:, column] += self.smoothing * spread / 2**0.5 * self.rng.normal(size=n_rows)
+            donors, rows[:, column] = self._draw(step, leaves, wanted, ranks)
+            ranks[:, step] = self._ranks[donors, step]
         return rows
+
+    def _draw(
+        self, step: int, leaves: np.ndarray, wanted: np.ndarray, ranks: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For one column: the real row that each new cell comes from, and the cell's value.
+
+        `leaves` are the real rows' and `wanted` the new rows'. `ranks` hold the new rows' earlier columns.
+        """
+        real, donors = self._matrix[:, self._order[step]], draw_members(leaves, wanted, self.rng)
+        if not (self.smoothing and self.numeric[self._order[step]]):
+            return donors, real[donors]
+        spread = real[donors] - real[draw_members(leaves, wanted, self.rng)]
+        return donors, real[donors] + self.smoothing * spread / 2**0.5 * self.rng.normal(size=len(donors))

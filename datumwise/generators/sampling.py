@@ -12,6 +12,16 @@ def draw_members(groups: np.ndarray, wanted: np.ndarray, rng: np.random.Generato
     return order[rng.integers(start, end)]
 
 
+def draw_weighted_members(
+    groups: np.ndarray, wanted: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Like `draw_members`, with a weight for each item."""
+    order = np.argsort(groups, kind="stable")
+    start, end = (np.searchsorted(groups[order], wanted, side) for side in ("left", "right"))
+    totals = np.concatenate([[0], weights[order].cumsum()])
+    return order[(np.searchsorted(totals, rng.uniform(totals[start], totals[end]), "right") - 1).clip(start, end - 1)]
+
+
 def draw_categories(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One column index per row of `weights`, which need not sum to 1."""
     totals = weights.cumsum(1)

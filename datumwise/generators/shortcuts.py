@@ -1,4 +1,4 @@
-"""The ways in which people make data up without a model."""
+"""Shortcuts from a real table to a false one, without any model."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal

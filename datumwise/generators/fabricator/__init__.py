@@ -1,0 +1,1 @@
+"""Tables made up from nothing, by random scripts like those that people write."""
