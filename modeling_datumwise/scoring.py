@@ -39,7 +39,7 @@ def score_rows(
     """
     if not table.columns or (profile and not profile.column_features):
         return np.full(table.n_rows, np.nan)
-    table = table.select(profile.labels) if profile else table
+    table = table.select(profile.source_labels) if profile else table
     first, places = _distinct(table.row_hashes())
     scores, counts = np.full(len(first), np.nan), np.bincount(places)
     step = max(1, (_CHUNK_CELLS_WITH_PROFILE if profile else _CHUNK_CELLS) // len(table.columns))
@@ -52,7 +52,7 @@ def score_rows(
     def score(rows: Any, chunk: np.ndarray) -> np.ndarray:
         return _run(model, tokenizer, rows.take(chunk), profile, bf16, **more)["logits"][:, 0].sigmoid().numpy()
 
-    with _one_blas_thread():
+    with one_blas_thread():
         for i in range(0, len(starts), _CHUNKS_AT_HAND):
             chosen = (starts[i : i + _CHUNKS_AT_HAND, None] + np.arange(step)).ravel()
             chosen = chosen[chosen < len(first)]
@@ -66,12 +66,12 @@ def score_rows(
 
 def score_table(
     model: PreTrainedModel, tokenizer: Any, profile: Any, *, bf16: bool | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The table head's logits over synthetic shares, and those of the rows of the profile's sample, which it reads."""
-    output = _run(
-        model, tokenizer, profile.sample, profile, bf16, weights=torch.tensor(profile.weights, device=model.device)
-    )
-    return output["share_logits"][0].numpy(), output["logits"][:, 0].numpy()
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """From the profile's sample: the logits over synthetic shares, and those over origins if the model has any."""
+    weights = torch.tensor(profile.weights, device=model.device)
+    output = _run(model, tokenizer, profile.sample, profile, bf16, weights=weights)
+    origin_logits = output.get("origin_logits")
+    return output["share_logits"][0].numpy(), None if origin_logits is None else origin_logits[0].numpy()
 
 
 def _distinct(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,7 +93,7 @@ def _run(
         return {name: each.cpu().double() for name, each in model(**inputs, **more).items()}
 
 
-def _one_blas_thread() -> AbstractContextManager[object]:
+def one_blas_thread() -> AbstractContextManager[object]:
     """NumPy's own threads would spin beside ours."""
     try:
         from threadpoolctl import threadpool_limits

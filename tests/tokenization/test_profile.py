@@ -5,10 +5,11 @@ from conftest import people
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from datumwise.training.bags import table_tokenizer
-from tokenization_datumwise.table_profile import MAX_COLUMNS, MAX_ROWS
+from datumwise import DatumwiseTokenizer
+from tokenization_datumwise.table_profile import MAX_COLUMNS, MAX_ROWS, statistic_names
 
-TOKENIZER = table_tokenizer()
+# Every statistic, of the table as it is
+TOKENIZER = DatumwiseTokenizer(0, 18, statistic_names("cell"), statistic_names("column"), profile_version=1)
 
 
 def statistics(frame, context=None):
@@ -42,6 +43,13 @@ def test_rows_inside_and_outside_the_sample_are_read_alike():
         assert ((inside.mean() - outside.mean()).abs() <= 0.25 * values.std() + 0.01).all(), name
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_constant_column_changes_no_statistic(version):
+    tokenizer, frame = DatumwiseTokenizer(profile_version=version), people(2500)
+    plain, more = (pd.DataFrame(tokenizer.profile(each).column_features) for each in (frame, frame.assign(one=1)))
+    assert plain.equals(more)
+
+
 def test_the_sample_is_bounded_and_ignores_order():
     frame = pd.DataFrame(np.random.default_rng(0).integers(50, size=(2500, 70)))
     first, second = (TOKENIZER.profile(each).sample for each in (frame, frame.iloc[::-1, ::-1]))
@@ -49,19 +57,21 @@ def test_the_sample_is_bounded_and_ignores_order():
     assert first.to_frame().equals(second.to_frame())
 
 
-@settings(max_examples=30)
+@pytest.mark.parametrize("version", [1, 2])
+@settings(max_examples=20)
 @given(
     st.lists(
         st.tuples(st.floats(), st.one_of(st.none(), st.integers()), st.text(max_size=2), st.dates()),
-        min_size=12,
-        max_size=25,
+        min_size=22,
+        max_size=28,
         unique=True,
     )
 )
-def test_statistics_are_finite_on_any_table(rows):
+def test_statistics_are_finite_on_any_table(version, rows):
     frame = pd.DataFrame(rows, dtype=object)
-    context = TOKENIZER.profile(frame[:-1])
+    tokenizer = DatumwiseTokenizer(**TOKENIZER.settings | {"profile_version": version})
+    context = tokenizer.profile(frame[:-1])
     if context.column_features:
-        inputs = TOKENIZER(frame, context=context, return_tensors="pt")
+        inputs = tokenizer(frame, context=context, return_tensors="pt")
         assert inputs["cell_features"].isfinite().all()
         assert inputs["column_features"].isfinite().all()

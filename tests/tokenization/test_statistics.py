@@ -21,8 +21,9 @@ def ledger():
     """Numbers, text, dates and gaps, in which no statistic is 0 throughout."""
     frame, rng = orders(900), np.random.default_rng(5)
     frame = frame.assign(
-        day=pd.Timestamp("2021-01-04") + pd.to_timedelta(rng.integers(0, 700, 900), unit="D"),
+        day=pd.Timestamp("2021-01-04") + pd.to_timedelta(rng.integers(0, 700 * 24, 900), unit="h"),
         weight=frame.weight.mask(rng.random(900) < 0.1),
+        tip=frame.tip.mask(rng.random(900) < 0.05),
         zone=frame.zone.mask(rng.random(900) < 0.02, "West"),
         paid=frame.paid.mask(rng.random(900) < 0.01, frame.total + 5),
         change=np.where(rng.random(900) < 0.3, 0, rng.normal(3, 3, 900).round(1)),
@@ -208,7 +209,7 @@ def test_round_fees_heap_the_differences(rng):
         columns_of(price=price, other=rng.random(N) + price, paid=(price + fee).round(2))
         for fee in (rng.choice([0, 5, 10], N), rng.uniform(0, 900, N))
     )
-    assert smooth.heaped_differences["paid"] < 2 < 4 < real.heaped_differences["paid"]
+    assert smooth.heaped_differences["paid"] < 1 < 3 < real.heaped_differences["paid"]
 
 
 def test_clumps_show_clusters(rng):
@@ -227,3 +228,60 @@ def test_rows_that_share_a_number_belong_together(rng):
         town=rng.integers(9, size=300)[household],
     )
     assert found.sharers_agreement["redrawn"] < 0.1 < 0.7 < found.sharers_agreement["rent"]
+
+
+def test_each_textbook_distribution_fits_its_own_draws_at_any_precision(rng):
+    draws = {
+        "uniform": rng.integers(18, 66, N),
+        "normal": rng.normal(50, 10, N).round(),
+        "clipped_normal": rng.normal(50, 10, N).clip(40, 65).round(1),
+        "lognormal": rng.lognormal(3, 0.8, N).round(2),
+        "exponential": rng.exponential(30, N),
+        "gamma": rng.gamma(3, 5, N).round(1),
+        "beta": rng.beta(2, 2, N),
+    }
+    found = columns_of(**draws, lumpy=np.concatenate([rng.normal(20, 3, N // 2), rng.gamma(2, 30, N // 2)]))
+    for name in draws:
+        assert found[f"misfit_{name}"][name] < -0.5 < 1 < found[f"misfit_{name}"]["lumpy"], name
+
+
+def test_round_bounds_show(rng):
+    found = columns_of(round=rng.uniform(10, 500, N).round(2), odd=rng.uniform(13.7, 468.4, N).round(2))
+    assert found.round_maximum["odd"] < 2 < 4 < found.round_maximum["round"]
+
+
+def test_even_balanced_and_round_shares_show(rng):
+    found = columns_of(
+        even=rng.integers(5, size=N),
+        balanced=np.arange(N) % 5,
+        other=rng.random(N),
+        round=rng.choice(4, N, p=[0.7, 0.15, 0.1, 0.05]),
+        odd=rng.choice(4, N, p=[0.725, 0.175, 0.075, 0.025]),
+    )
+    assert (
+        found.uneven_values["balanced"] < -2 < -1.7 < found.uneven_values["even"] < 1.7 < found.uneven_values["round"]
+    )
+    assert found.round_shares["odd"] < -1 < 0 < found.round_shares["round"]
+
+
+def test_the_calendar_tells_working_days_from_random_ones(rng):
+    days = pd.date_range("2022-01-03", periods=700)
+    found = columns_of(drawn=rng.choice(days, N), worked=rng.choice(days[days.dayofweek < 5], N))
+    assert found.uneven_weekdays["drawn"] < 1.7 < 3 < found.uneven_weekdays["worked"]
+
+
+def test_independent_columns_and_random_gaps_show(rng):
+    x = rng.normal(size=(N, 8))
+    related = x + 0.5 * rng.normal(size=(N, 1))
+    drawn, real = (
+        column_statistics(pd.DataFrame(each).add_prefix("x").assign(x0=np.where(gaps, np.nan, each[:, 0])))
+        for each, gaps in ((x, rng.random(N) < 0.1), (related, related[:, 1] > 1.3))
+    )
+    assert real.independent_share.mean() < 0.1 < 0.9 < drawn.independent_share.mean()
+    assert drawn.gaps_follow_values["x0"] < 2.5 < 5 < real.gaps_follow_values["x0"]
+
+
+def test_ranges_that_switch_by_group_show(rng):
+    group = rng.integers(3, size=N)
+    found = columns_of(group=group, value=rng.uniform(10 + 20 * group, 60 + 90 * group), other=rng.random(N))
+    assert found.misfit_uniform_in_groups["value"] < -1 < 1 < found.misfit_uniform["value"]

@@ -96,9 +96,9 @@ class Neighbours:
                 some += np.multiply(equal, rarity[:, j, None], out=equal)
             overlaps += some
         rows, members = np.arange(len(cells)), np.flatnonzero(cells.place >= 0)
-        distances[members, cells.place[members]], overlaps[members, cells.place[members]] = np.inf, 0
+        distances[members, cells.place[members]], overlaps[members, cells.place[members]] = np.inf, -1
         probes = np.column_stack([overlaps.argmax(1), probes])
-        probed = probes, distances[rows[:, None], probes], overlaps[rows[:, None], probes]
+        probed = probes, distances[rows[:, None], probes], overlaps[rows[:, None], probes].clip(0)
 
         nearest, near = np.empty((len(rows), N_NEAREST), np.int64), np.empty((len(rows), N_NEAREST), np.float32)
         for k in range(N_NEAREST):  # faster than a partition, and it settles ties alike on every processor

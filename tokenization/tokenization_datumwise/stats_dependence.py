@@ -1,12 +1,9 @@
 """The kind of dependence that ties a column to the others."""
 
-from functools import lru_cache
-from statistics import NormalDist
-
 import numpy as np
 
 from .cells import Cells
-from .numerics import HALF_NORMAL_MEAN, fixed_uniform, with_others, z_scores
+from .numerics import HALF_NORMAL_MEAN, normal_quantiles, with_others, z_scores
 from .registry import Family, Features
 
 PATTERNS = ("curved", "uneven", "flared")
@@ -16,12 +13,11 @@ _PROBES = 192  # rows whose distances to all others are measured
 _RELATIVES = 2
 
 
-def describe_dependence(sample: Cells) -> Features:
+def describe_dependence(scores: "NormalScores", residuals: "Residuals") -> Features:
     """[columns] each, or one figure for all."""
-    scores = NormalScores(sample)
     return (
         HEAPS.compute(scores)
-        | RESIDUALS.compute(Residuals(scores.z))
+        | RESIDUALS.compute(residuals)
         | CLUMPS.compute(Clumps(scores.z))
         | SHARERS.compute(Sharers(scores))
     )
@@ -30,16 +26,11 @@ def describe_dependence(sample: Cells) -> Features:
 class NormalScores:
     """Each column's ranks on a standard normal scale. Text is ranked by its count, and ties are broken at random."""
 
-    def __init__(self, sample: Cells) -> None:
-        self.sample, (n, width) = sample, sample.code.shape
+    def __init__(self, sample: Cells, noise: np.ndarray) -> None:
+        self.sample, n = sample, len(sample)
         keys = np.where(np.isnan(sample.x), -sample.count - sample.code / n, sample.rank)
-        self.order = np.argsort(keys + fixed_uniform(n, width) / n**2, 0)
-        self.z = _normal_quantiles(n)[np.argsort(self.order, 0)]
-
-
-@lru_cache(maxsize=16)
-def _normal_quantiles(n: int) -> np.ndarray:
-    return np.array(list(map(NormalDist().inv_cdf, ((np.arange(n) + 0.5) / n).tolist())))
+        self.order = np.argsort(keys + noise / n**2, 0)
+        self.z = normal_quantiles(n)[np.argsort(self.order, 0)]
 
 
 HEAPS: Family[NormalScores] = Family(

@@ -7,7 +7,6 @@ from .numerics import (
     HALF_NORMAL_95,
     HALF_NORMAL_MEDIAN,
     SECOND_DIFFERENCE_VARIANCE,
-    fixed_uniform,
 )
 from .registry import Family
 
@@ -22,30 +21,31 @@ _USUAL_BEND = 0.8  # the mean of |Z| for a standard normal Z, to one decimal
 _TRIGAMMA_TERM = 0.145
 
 
-def describe_shape(margin: Margin) -> dict[str, float]:
-    spread = Spread(margin) if len(np.unique(margin.sorted)) > 4 else None
+def describe_shape(margin: Margin, spread: "Spread | None") -> dict[str, float]:
     has_spike = spread is not None and margin.sorted_counts.max() >= max(10, 0.04 * margin.n)
     return (
         ROUGHNESS.compute(spread)
         | TAILS.compute(spread)
-        | VALLEYS.compute(spread and Valley(margin))
+        | VALLEYS.compute(Valley(margin) if spread else None)
         | SPIKE.compute(Spike(margin) if has_spike else None)
-        | ROUND_NUMBERS.compute(spread and Multiples(margin))
-        | TIES.compute(spread and Ties(margin, spread.steps))
+        | ROUND_NUMBERS.compute(Multiples(margin) if spread else None)
+        | TIES.compute(Ties(margin, spread.steps) if spread else None)
     )
 
 
 class Spread:
     """A column's cells, each moved at random within the interval that its rounded value stands for.
 
-    That way, draws from a smooth density give the same figures at any precision.
+    That way, draws from a smooth density give the same figures at any precision. `noise` is uniform, for each cell.
     """
 
-    def __init__(self, margin: Margin) -> None:
+    MIN_VALUES = 5
+
+    def __init__(self, margin: Margin, noise: np.ndarray) -> None:
         self.margin = margin
         by_digits = 10.0 ** (np.floor(np.log10(np.abs(margin.sorted) + 1e-99)) + 1 - margin.usual_digits)
         self.steps = np.maximum(np.maximum(margin.unit, by_digits), np.diff(margin.sorted).min())
-        jitter = np.repeat(self.steps, margin.sorted_counts) * (fixed_uniform(len(margin.cells)) - 0.5)
+        jitter = np.repeat(self.steps, margin.sorted_counts) * (noise - 0.5)
         self.x = np.sort(margin.cells + jitter)
         self.bends = {scale: self._bends(scale) for scale in SCALES if len(self.x) >= 8 * scale}
         self.reaches = {side: self._reaches(way) for side, way in SIDES.items()}

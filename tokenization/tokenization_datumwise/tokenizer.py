@@ -11,9 +11,10 @@ from transformers import BatchEncoding, TokenizersBackend
 
 from .canonical import canonical_name, canonical_text
 from .choice import choose_columns
+from .frames import cell_text
 from .registry import Level
 from .table import AnyTable, Table
-from .table_profile import Profile, statistic_names
+from .table_profile import VERSION, Profile, profile_table, statistic_names
 
 PAD, CLS = "[PAD]", "[CLS]"
 
@@ -26,7 +27,8 @@ class DatumwiseTokenizer(TokenizersBackend):
     """One token per ASCII character and one per UTF-8 byte of any other, so nothing is unknown.
 
     Names and values are cut separately, to `max_name_length` and `max_value_length` tokens. A table model's
-    tokenizer also gives the statistics that `cell_features` and `column_features` name.
+    tokenizer also gives the statistics that `cell_features` and `column_features` name, from a profile of
+    `profile_version`.
     """
 
     model_input_names = ["input_ids", "attention_mask"]  # noqa: RUF012
@@ -39,8 +41,12 @@ class DatumwiseTokenizer(TokenizersBackend):
         max_value_length: int = 32,
         cell_features: Sequence[str] = (),
         column_features: Sequence[str] = (),
+        profile_version: int = 1,
         **kwargs: Any,
     ) -> None:
+        if not 1 <= profile_version <= VERSION:
+            raise ValueError(f"there is no profile of version {profile_version}: upgrade datumwise")
+        self.profile_version = profile_version
         self.cell_features = _current_names(cell_features, "cell")
         self.column_features = _current_names(column_features, "column")
         self.max_name_length, self.max_value_length = max_name_length, max_value_length
@@ -54,7 +60,7 @@ class DatumwiseTokenizer(TokenizersBackend):
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments that decide what the tokenizer gives."""
-        keys = ("max_name_length", "max_value_length", "cell_features", "column_features")
+        keys = ("max_name_length", "max_value_length", "cell_features", "column_features", "profile_version")
         return {key: getattr(self, key) for key in keys}
 
     def prepare(self, table: Any) -> Any:
@@ -63,7 +69,7 @@ class DatumwiseTokenizer(TokenizersBackend):
 
     def profile(self, table: Any, *, prepared: bool = False) -> Profile:
         """Statistics of a whole table, without labels, which a table model's tokenizer needs as its `context`."""
-        return Profile(table if prepared else self.prepare(table))
+        return profile_table(table if prepared else self.prepare(table), self.profile_version)
 
     def __call__(
         self,
@@ -161,7 +167,7 @@ def _distinct_datums(rows: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return places.setdefault((name_of(name), canonical_text(value)), len(places))
 
     indices = [
-        [place(str(name), None if value is None else str(value)) for name, value in cells]
+        [place(str(name), None if value is None else cell_text(value)) for name, value in cells]
         for item in rows
         for cells in _cells_by_row(item)
     ]
