@@ -19,7 +19,8 @@ class DatumwiseConfig(PreTrainedConfig):
         num_datum_layers: a table model may have none, and then reads no characters.
         num_priors: the number of networks whose average gives a table's share from its columns. With any, the
             classifier's head gives a row's evidence, and their odds are added to it.
-        calibration_scores: the table scores of real tables that served nothing else, by the rows they were cut to.
+        calibration_scores: the table scores of real tables that served nothing else, by stratum and size.
+        origins: what the priors tell synthetic tables apart into: "fabricated", and then families of generators.
         share_levels: the quantiles of the predicted share that make its 90% interval.
         format_version: the layout of the checkpoint's files.
     """
@@ -43,6 +44,7 @@ class DatumwiseConfig(PreTrainedConfig):
     num_priors: int = 0
     prior_size: int = 32
     calibration_scores: dict[str, list[float]] | None = None
+    origins: list[str] | None = None
     share_levels: list[float] | None = None
     initializer_range: float = 0.02
     pad_token_id: int = 0

@@ -5,29 +5,34 @@ epochs: 1
 rows_per_epoch: 2304000
 optimizer: muon
 corpus:
-  folder: [corpus/untouched, corpus/rdatasets, corpus/train, corpus/more, corpus/large]
-  validation_share: 0.15
-  siblings:
-    - ["nasa_jm1", "nasa_kc1", "nasa_mc1", "nasa_pc4"]
-    - ["*_ck"]
-    - ["mlb_goose_eggs", "openintro__mlb*"]
+  folder: [corpus/field, corpus/rdatasets, corpus/untouched, corpus/train, corpus/published]
+  fabricated: corpus/fabricated
+  validation_share: 0.12
 bags:
-  per_generator: 3.5
+  per_generator: 1.6
+  per_fabricated: 20
+  scripts: 4000
   validation_rows: 64
   weights:
-    tabsyn: 5
-    tabddpm: 5
-    ctgan: 3
-    tvae: 3
-    autoregressive: 1.7
-    mixture: 1.2
-    cart: 1.2
-    arf: 1.2
-    smote: 0.6
-    independent: 0.5
-    jitter: 0.5
-    invented_column: 0.3
-  calibration_tables: [36, 62]
+    tabsyn: 10
+    tabddpm: 10
+    ctgan: 5
+    tvae: 5
+    fabricator: 1.3
+    language_model: 1.2
+    cart: 1.1
+    synthpop: 1.1
+    arf: 0.8
+    mixture: 0.8
+    bayes: 0.8
+    chatbot: 0.8
+    copula: 0.7
+    in_context: 0.7
+    smote: 0.4
+    jitter: 0.3
+    independent: 0.3
+    invented_column: 0
+  calibration_tables: [290, 150, 45, 35]
 heads:
   steps: 5000
 batches:

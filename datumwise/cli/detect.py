@@ -33,7 +33,7 @@ def detect_files(
     report: Path | None,
     reference: str | None,
     reference_sheet: str | None,
-    alpha: float,
+    alpha: float | None,
     encoding: str | None,
     sheet: str | None,
     format: str | None,
@@ -57,7 +57,7 @@ def detect_files(
         else:
             sizes = [sum(path.stat().st_size for path in each if path.is_file()) for _, each in parts]
             outcomes = _across_processes(files, sizes, processes, attempt)
-        return 0 if processes.rank else _publish(zip(files, outcomes, strict=True), as_json, rows, report, alpha)
+        return 0 if processes.rank else _publish(zip(files, outcomes, strict=True), as_json, rows, report)
 
 
 def _expand(paths: Sequence[str], format: str | None, refusals: dict[str, str]) -> list[tuple[str, list[Path]]]:
@@ -137,7 +137,7 @@ def _across_processes(
 
 
 def _publish(
-    outcomes: Iterator[tuple[str, Detection | str]], as_json: bool, rows: Path | None, report: Path | None, alpha: float
+    outcomes: Iterator[tuple[str, Detection | str]], as_json: bool, rows: Path | None, report: Path | None
 ) -> int:
     results: list[Detection] = []
     errors: dict[str, str] = {}
@@ -150,7 +150,7 @@ def _publish(
         else:
             results.append(outcome)
             print(json.dumps(outcome.to_dict()) if as_json else summarise(outcome), flush=True)
-    if alarms := count_alarms(results, alpha):
+    if alarms := count_alarms(results):
         print(alarms, file=sys.stderr if as_json else sys.stdout)
     if rows and results:
         write_frame(_row_scores(results), rows)

@@ -5,14 +5,16 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, one_line
 from datumwise.files import file_hash
 from datumwise.tables import read_table
 from tokenization_datumwise.column import Column
 from tokenization_datumwise.table import AnyTable, Table
 
 REAL = "real"
+SOURCES = "SOURCES.tsv"
 _SUFFIXES = (".csv.gz", ".csv")
 
 
@@ -38,6 +40,17 @@ def list_corpus(folder: str | Path) -> dict[str, dict[str, Path]]:
     if not any(tables.values()):
         raise DatumwiseError(f"{folder} holds no <table>/real.csv")
     return {name: files for name, files in tables.items() if files}
+
+
+def read_sources(folder: str | Path) -> pd.DataFrame:
+    """`group` and `weight` by table name, from the folder's `SOURCES.tsv`. Each may be missing."""
+    path = Path(folder).expanduser() / SOURCES
+    try:
+        sources = pd.read_csv(path, sep="\t", dtype=str) if path.exists() else pd.DataFrame()
+        sources = sources.reindex(columns=["name", "group", "weight"]).dropna(subset="name").drop_duplicates("name")
+        return sources.astype({"weight": float}).set_index("name")
+    except ValueError as error:
+        raise DatumwiseError(f"cannot read {path}: {one_line(error)}") from error
 
 
 def family(generator: str) -> str:

@@ -2,7 +2,7 @@
 
 import fnmatch
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 
 from datumwise.errors import DatumwiseError
@@ -16,9 +16,11 @@ def related_tables() -> list[list[str]]:
     return [line.split() for line in lines if line and not line.startswith("#")]
 
 
-def table_sources(tables: Iterable[str], siblings: Sequence[Sequence[str]] = ()) -> dict[str, str]:
-    """table -> one name for all tables that are known to be related or match the same list of patterns"""
-    sources = {table: table for table in sorted(tables)}
+def table_sources(
+    tables: Iterable[str], siblings: Sequence[Sequence[str]] = (), groups: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """table -> one name for all tables that are known to be related, share a group or match one list of patterns"""
+    sources = {table: (groups or {}).get(table, table) for table in sorted(tables)}
     for patterns in [*related_tables(), *siblings]:
         joined = {sources[table] for pattern in patterns for table in fnmatch.filter(sources, pattern)}
         if len(joined) > 1:
@@ -32,7 +34,12 @@ def shuffled(names: Iterable[str]) -> list[str]:
 
 
 def split_tables(
-    tables: Iterable[str], fold: int | None, *, siblings: Sequence[Sequence[str]] = (), validation_share: float = 0.2
+    tables: Iterable[str],
+    fold: int | None,
+    *,
+    siblings: Sequence[Sequence[str]] = (),
+    groups: Mapping[str, str] | None = None,
+    validation_share: float = 0.2,
 ) -> dict[str, list[str]]:
     """The `train`, `validation` and `test` tables. Each table is tested in one of the three folds.
 
@@ -40,7 +47,7 @@ def split_tables(
     """
     if fold not in (None, *range(N_FOLDS)):
         raise DatumwiseError(f"fold must be 0 to {N_FOLDS - 1} or null, not {fold!r}")
-    sources = table_sources(tables, siblings)
+    sources = table_sources(tables, siblings, groups)
     order = shuffled(set(sources.values()))
     needed = 2 if fold is None else N_FOLDS
     if len(order) < needed:

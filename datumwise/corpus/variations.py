@@ -1,4 +1,4 @@
-"""What people do to real tables. None of it makes a table synthetic, so a detector must learn to see past it."""
+"""What people do to tables. None of it makes one synthetic or real, so a detector must learn to see past it."""
 
 import math
 from collections.abc import Callable
@@ -82,7 +82,7 @@ def merged_sites(table: Table, rng: Rng) -> Table:
 
 def long_floats(table: Table, rng: Rng) -> Table:
     """Computed columns: numbers as ratios to another column, or rotated, as principal components are."""
-    numbers = [column.numbers[column.codes] for column in table.columns if _is_measure(column)]
+    numbers = _measures(table)
     if len(numbers) < 2:
         return table
     write = _writer(rng, full=True)
@@ -99,30 +99,102 @@ def long_floats(table: Table, rng: Rng) -> Table:
     return _on_numbers(table, lambda _: write(next(components)), rng, share=1)
 
 
-def duplicated(table: Table, rng: Rng) -> np.ndarray:
-    """Row numbers, most of them repeats."""
-    return rng.integers(max(80, table.n_rows // int(rng.integers(2, 6))), size=table.n_rows) % table.n_rows
+def one_column_changed(table: Table, rng: Rng) -> Table:
+    """In other units, standardised, or with gaps that fell at random and may have been filled or coded."""
+    way, write, rate = rng.integers(3), _writer(rng), 10 ** rng.uniform(-2.2, -0.7)
+
+    def change(x: np.ndarray) -> np.ndarray:
+        if way == 0:
+            return write(x * rng.choice([2.54, 0.3048, 0.4536, 1.609, 1.8, 0.01, 1000]) + rng.choice([0, 0, 0, 32]))
+        if way == 1:
+            return write((x - np.nanmean(x)) / np.nanstd(x))
+        fill = rng.choice([np.nan, np.nanmean(x), np.nanmedian(x), 0, -1, -999, 9999])
+        return np.where(rng.random(len(x)) < rate, write(np.asarray(fill)), x)
+
+    return _on_numbers(table, change, rng, share=rng.choice([0, 0, 0.3]))
 
 
-def sorted_and_cut(table: Table, rng: Rng) -> np.ndarray:
-    """Row numbers: one end of the table when it is sorted by some column."""
+def randomised_columns(table: Table, rng: Rng) -> Table:
+    """One or two of an arm, a fold, a sampling weight and a sort key."""
+    n = table.n_rows
+    choices = [
+        rng.integers(rng.choice([2, 2, 3]), size=n),
+        rng.integers(rng.choice([5, 10]), size=n),
+        rng.random(n) < rng.choice([0.2, 0.25, 0.3]),
+        rng.permutation(n) % rng.choice([2, 5]),
+        rng.lognormal(0, rng.uniform(0.2, 0.8), n).round(rng.integers(2, 7)),
+        rng.gamma(4, 0.25, n).round(rng.integers(2, 7)),
+        rng.random(n).round(rng.choice([4, 6, 15])),
+    ]
+    return _with_columns(table, [choices[i] for i in rng.permutation(len(choices))[: rng.integers(1, 3)]])
+
+
+def derived_columns(table: Table, rng: Rng) -> Table:
+    """Formulas that a profile does not set aside, such as a flag on two columns or a difference from a group's mean."""
+    measures, write = _measures(table), _writer(rng)
+    if not measures:
+        return table
+    a, b, c = (measures[i] for i in rng.integers(len(measures), size=3))
+    groups = min(table.columns, key=lambda column: abs(len(column.values) - 5)).codes
+    choices = [
+        write(a * b + c),
+        write((a - b) / b),
+        write(a / (a + b)),
+        write(np.hypot(a, b)),
+        np.maximum(a, b),
+        np.abs(a - b),
+        (a > np.nanmedian(a)) & (b > np.nanmedian(b)),
+        write(a - (np.bincount(groups, np.nan_to_num(a)) / np.bincount(groups))[groups]),
+        write(a + b) if rng.random() < 0.5 else write(a / b),
+    ]
+    return _with_columns(table, [choices[i] for i in rng.permutation(len(choices))[: rng.integers(1, 3)]])
+
+
+def joined(table: Table, rng: Rng) -> tuple[Table, np.ndarray]:
+    """Each row becomes one or more, beside a few columns of the table that it was joined with."""
+    rows = np.repeat(np.arange(table.n_rows), rng.integers(1, rng.integers(3, 6), table.n_rows))
+    number = np.arange(len(rows)) - np.searchsorted(rows, rows) + 1
+    others = [rng.permutation(measure[rows]) for measure in _measures(table)[: rng.integers(3)]]
+    return _with_columns(table.take(rows), [number, *others]), rows
+
+
+def duplicated(table: Table, rng: Rng) -> tuple[Table, np.ndarray]:
+    """Most rows are repeats."""
+    rows = rng.integers(max(80, table.n_rows // int(rng.integers(2, 6))), size=table.n_rows) % table.n_rows
+    return table.take(rows), rows
+
+
+def sorted_and_cut(table: Table, rng: Rng) -> tuple[Table, np.ndarray]:
+    """One end of the table when it is sorted by some column."""
     column = table.columns[rng.integers(len(table.columns))]
     order = np.lexsort([column.codes, column.quantities[column.codes]])[:: rng.choice([1, -1])]
-    return order[: max(100, round(table.n_rows * rng.uniform(0.4, 1)))]
+    rows = order[: max(100, round(table.n_rows * rng.uniform(0.4, 1)))]
+    return table.take(rows), rows
 
 
 CELL_VARIATIONS = {
-    each.__name__: each for each in (rescaled, rounded, top_coded, imputed, label_encoded, merged_sites, long_floats)
+    each.__name__: each
+    for each in (
+        rescaled,
+        rounded,
+        top_coded,
+        imputed,
+        label_encoded,
+        merged_sites,
+        long_floats,
+        one_column_changed,
+        randomised_columns,
+        derived_columns,
+    )
 }
-ROW_VARIATIONS = {each.__name__: each for each in (duplicated, sorted_and_cut)}
+ROW_VARIATIONS = {each.__name__: each for each in (joined, duplicated, sorted_and_cut)}
 VARIATIONS = (*CELL_VARIATIONS, *ROW_VARIATIONS)
 
 
 def vary(table: Table, name: str, rng: Rng) -> tuple[Table, np.ndarray]:
     """The varied table, and for each of its rows the original's number."""
     if name in ROW_VARIATIONS:
-        rows = ROW_VARIATIONS[name](table, rng)
-        return table.take(rows), rows
+        return ROW_VARIATIONS[name](table, rng)
     with np.errstate(all="ignore"):
         return CELL_VARIATIONS[name](table, rng), np.arange(table.n_rows)
 
@@ -136,10 +208,23 @@ def _on_numbers(table: Table, change: Callable[[np.ndarray], np.ndarray], rng: R
     measures = [j for j, column in enumerate(table.columns) if _is_measure(column)]
     columns = list(table.columns)
     for j in rng.permutation(measures)[: max(1, round(share * len(measures)))]:
-        numbers, codes = np.unique(change(columns[j].numbers[columns[j].codes]), return_inverse=True)
-        texts = [number_text(number) if math.isfinite(number) else MISSING for number in numbers.tolist()]
-        columns[j] = replace(columns[j], codes=codes).respell(texts)
+        columns[j] = _column(columns[j].label, change(columns[j].numbers[columns[j].codes]))
     return replace(table, columns=columns)
+
+
+def _column(label: str, cells: np.ndarray) -> Column:
+    numbers, codes = np.unique(cells, return_inverse=True)
+    texts = [number_text(number) if math.isfinite(number) else MISSING for number in numbers.tolist()]
+    return Column(label, label, np.array(texts, object), codes).respell(texts)
+
+
+def _with_columns(table: Table, added: list[np.ndarray]) -> Table:
+    columns = [_column(f"added {len(table.columns) + i}", cells.astype(float)) for i, cells in enumerate(added)]
+    return replace(table, columns=table.columns + columns)
+
+
+def _measures(table: Table) -> list[np.ndarray]:
+    return [column.numbers[column.codes] for column in table.columns if _is_measure(column)]
 
 
 def _writer(rng: Rng, *, full: bool = False) -> Callable[[np.ndarray], np.ndarray]:

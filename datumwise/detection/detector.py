@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+from scipy.special import logit
 from tqdm.auto import tqdm
 
 from datumwise.checkpoints import load_checkpoint, locate
 from modeling_datumwise.hardware import best_device
 from modeling_datumwise.modeling import DatumwiseForSequenceClassification
-from modeling_datumwise.scoring import score_rows, score_table
+from modeling_datumwise.scoring import one_blas_thread, score_rows, score_table
 from tokenization_datumwise.table import AnyTable
+from tokenization_datumwise.table_profile import MAX_ROWS, Profile
 from tokenization_datumwise.tokenizer import DatumwiseTokenizer
 
+from .calibration import Calibration, stratum_of
 from .processes import Processes
-from .stages import Prepared, Scores
+from .stages import Prepared, Scores, TableScores
 from .verdict import why_inconclusive
 
 
@@ -43,7 +47,22 @@ class Detector:
         rows = processes.merge(own_rows)
         if prepared.profile is None or why_inconclusive(prepared.profile):
             return Scores(rows)
-        return Scores(rows, *score_table(self.classifier, self.tokenizer, prepared.profile, bf16=self.bf16))
+        calibration = self.classifier.config.calibration_scores
+        size = Calibration(calibration).sizes[-1] if calibration else MAX_ROWS
+        return Scores(rows, self.score_table(prepared.profile, size), logit(rows[prepared.profile.sample_rows]))
+
+    def score_table(self, profile: Profile, size: int) -> TableScores:
+        """From parts of at most `size` distinct rows. Their average is steadier than any one of them."""
+        with one_blas_thread():
+            parts = [part for part in profile.parts(size) if not why_inconclusive(part)] or [profile]
+            outputs = [score_table(self.classifier, self.tokenizer, part, bf16=self.bf16) for part in parts]
+        share_logits, origin_logits = zip(*outputs, strict=True)
+        return TableScores(
+            share_logits=np.mean(share_logits, 0),
+            origin_logits=None if origin_logits[0] is None else np.mean(origin_logits, 0),
+            n_rows=parts[0].sample.n_rows,
+            stratum=stratum_of(parts),
+        )
 
 
 def load_detector(name: str | Path, bf16: bool | None = None) -> Detector:

@@ -19,7 +19,7 @@ from .suspects import most_suspect, show_rows
 def explain(
     result: Detection, given: Input, prepared: Prepared, scores: Scores, detector: Detector, group_column: int | None
 ) -> Detection:
-    row_scores, alpha = np.where(prepared.filled, scores.rows, np.nan), result.details.alpha
+    row_scores, alpha = np.where(prepared.filled, scores.rows, np.nan), result.alpha
     suspects = most_suspect(row_scores, prepared.table)
     details = replace(result.details, suspect_rows=show_rows(given, prepared.scored, suspects, row_scores))
 

@@ -12,9 +12,10 @@ from datumwise.tables import Input, read_input
 from tokenization_datumwise.canonical import canonical_name
 from tokenization_datumwise.table import AnyTable
 
+from .calibration import DEFAULT_ALPHA
 from .processes import Processes
 from .result import Details, Detection
-from .verdict import check_alpha, judge
+from .verdict import check_alpha, choose_alpha, judge
 
 DEFAULT_MODEL = "datumwise-table"
 IGNORED, GROUPING = "ignored on request", "used for grouping"  # reasons for leaving a column out
@@ -25,7 +26,7 @@ def detect(
     table: Any,
     *,
     model: str | Path | None = None,
-    alpha: float = 0.05,
+    alpha: float | None = None,
     by: str | None = None,
     ignore: str | Sequence[str] = (),
     reference: Any = None,
@@ -41,7 +42,8 @@ def detect(
         table: the path of a file or a Parquet dataset, `-` for standard input, a pandas or Polars frame, an
             Arrow table, a dataset or a list of dicts.
         model: a bundled name, a checkpoint folder or a Hub repo id.
-        alpha: the share of real tables that may be accused.
+        alpha: the share of real tables that may be accused. By default it is 0.01, or 0.05 for a checkpoint
+            that was calibrated on too few tables for that.
         by: a column whose values, such as sites or batches, are each tested against the others. It is not scored.
         ignore: a column, or several, to leave out.
         reference: a real table of the same kind to compare with, in any form that `table` can have.
@@ -65,7 +67,7 @@ def examine(
     *,
     real: Input | None,
     model: str | Path | None,
-    alpha: float,
+    alpha: float | None,
     by: str | None,
     ignore: str | Sequence[str] = (),
     bf16: bool | None,
@@ -84,7 +86,7 @@ def examine(
 
         by_name = {given.table.columns[place].name: reason for place, reason in reasons.items()}
         theirs = {place: by_name[each.name] for place, each in enumerate(real.table.columns) if each.name in by_name}
-        comparison = compare(table, _leave_out(real.table, theirs), real.file, alpha)
+        comparison = compare(table, _leave_out(real.table, theirs), real.file, alpha or DEFAULT_ALPHA)
 
     # Imported only now, so that bad input is refused before PyTorch loads.
     from .detector import load_detector
@@ -99,14 +101,16 @@ def examine(
         n_rows=int(np.count_nonzero(prepared.filled)),
         n_columns=len(prepared.scored.columns),
         model=str(model),
+        alpha=choose_alpha(alpha, detector.classifier.config),
         ignored_columns=prepared.scored.ignored,
+        undone_edits=prepared.profile.edits.describe() if prepared.profile else [],
         passed_over=given.passed_over,
         reference=comparison,
         row_scores=scores.rows,
         row_lines=given.lines,
         row_index=given.index,
         row_is_record=prepared.filled,
-        details=Details(sha256=given.sha256, alpha=alpha, by=by, unit=given.unit),
+        details=Details(sha256=given.sha256, by=by, unit=given.unit),
     )
     result = judge(result, prepared, scores, detector.classifier.config)
     return explain(result, given, prepared, scores, detector, group_column)

@@ -13,8 +13,8 @@ from datumwise.errors import DatumwiseError
 from tokenization_datumwise.choice import IDENTIFIER, Census, reason_to_ignore
 from tokenization_datumwise.column import AnyColumn, Column
 from tokenization_datumwise.digits import Digits
+from tokenization_datumwise.sampling import draw_rows
 from tokenization_datumwise.table import AnyTable, Table
-from tokenization_datumwise.table_profile import draw_rows
 
 from .checks.base import percent, quote
 from .result import Comparison, Difference

@@ -21,6 +21,13 @@ class Share:
     high: float
 
 
+class Origin(TypedDict):
+    """The probabilities that a flagged table was made up from nothing, or generated from a real one."""
+
+    fabricated: float
+    generated: float
+
+
 class Evidence(TypedDict):
     column: str
     finding: str
@@ -79,7 +86,6 @@ class Details:
     """What a report shows besides the result. It depends on how the file was saved, so it stays out of the JSON."""
 
     sha256: str | None = None
-    alpha: float = 0.05
     by: str | None = None
     unit: Unit = "row"  # what `row_lines` count
     suspect_rows: list[SuspectRow] = field(default_factory=list)
@@ -94,9 +100,13 @@ class Detection:
     model: str
     score: float | None = None
     p_value: float | None = None
+    alpha: float
     verdict: Verdict = "inconclusive"
     synthetic_share: Share | None = None
+    origin: Origin | None = None
+    generator_family: str | None = None
     ignored_columns: dict[str, str]
+    undone_edits: list[str] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)

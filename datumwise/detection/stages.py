@@ -23,9 +23,19 @@ class Prepared:
 
 
 @dataclass(frozen=True)
+class TableScores:
+    """The model's outputs for a whole table, averaged over its parts."""
+
+    share_logits: np.ndarray  # over the table's synthetic share
+    origin_logits: np.ndarray | None  # over the checkpoint's `origins`, if it has any
+    n_rows: int  # distinct ones, in each part
+    stratum: str
+
+
+@dataclass(frozen=True)
 class Scores:
-    """The model's outputs. The logits are None where the table as a whole can't be judged."""
+    """The model's outputs. The last two are None where the table as a whole can't be judged."""
 
     rows: np.ndarray  # each row's probability of being synthetic
-    share_logits: np.ndarray | None = None  # over the table's synthetic share
+    table: TableScores | None = None
     sample_logits: np.ndarray | None = None  # of the rows in the profile's sample

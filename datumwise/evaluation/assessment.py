@@ -13,8 +13,8 @@ from tqdm.auto import tqdm
 from datumwise.corpus.folder import REAL, copied_rows, family, read_corpus_file, stack
 from datumwise.corpus.tracks import disguise
 from datumwise.corpus.variations import VARIATIONS, vary
+from datumwise.detection.calibration import SIZES
 from datumwise.detection.flow import detect
-from datumwise.detection.verdict import SIZES
 from datumwise.errors import DatumwiseError
 from tokenization_datumwise.choice import choose_columns
 from tokenization_datumwise.table import Table

@@ -17,6 +17,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
+from datumwise.detection.calibration import Calibration
 from datumwise.detection.checks import Bar
 from datumwise.detection.result import Detection
 from datumwise.errors import DatumwiseError, printable
@@ -54,7 +55,7 @@ def write_report(
     page = environment.get_template("page.html").render(
         results=results,
         errors=errors or {},
-        alarms=results and summary.count_alarms(results, results[0].details.alpha),
+        alarms=summary.count_alarms(results),
         models={name: _describe_model(name) for name in dict.fromkeys(each.model for each in results)},
         words=summary,
         distribution=_distribution,
@@ -110,6 +111,6 @@ def _describe_model(name: str) -> dict[str, Any]:
     markdown = MarkdownIt("zero").enable(["heading", "list", "table", "backticks", "emphasis", "escape"])
     return {
         "weights": weights.hexdigest()[:16],
-        "calibration_tables": max(map(len, scores.values()), default=0),
+        "calibration_tables": Calibration(scores).n_tables,
         "card": Markup(markdown.render("".join(sections))),
     }

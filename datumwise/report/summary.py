@@ -32,11 +32,18 @@ def _lines(result: Detection) -> Iterator[tuple[int, str]]:
     if result.note:
         yield 1, result.note
     if result.score is not None:
-        yield 1, f"score {result.score:.3f}" + (f", p-value {result.p_value:.3f}" if result.p_value else "")
+        yield (
+            1,
+            f"score {result.score:.3f}"
+            + (f", p-value {result.p_value:.3f} (flagged up to {result.alpha:g})" if result.p_value else ""),
+        )
     if result.verdict == "synthetic" and (share := result.synthetic_share):
         yield 1, f"synthetic share {share.estimate:.0%} (90% interval {share.low:.0%} to {share.high:.0%})"
+    if result.origin:
+        yield 1, describe_origin(result)
     yield 1, f"{result.n_rows:,} rows and {result.n_columns:,} columns read by {result.model}"
     yield from ((1, line) for line in left_out(result.ignored_columns))
+    yield from ((1, line) for line in result.undone_edits)
     yield from ((1, line) for line in passed_over(result.passed_over))
     for kind, title in KINDS.items() if result.verdict == "synthetic" else ():
         if findings := [each for each in result.evidence if each["kind"] == kind]:
@@ -55,6 +62,14 @@ def _lines(result: Detection) -> Iterator[tuple[int, str]]:
         yield from ((2, f"- `{each['column']}`: {each['finding']}") for each in comparison["columns"][:_LISTED])
         yield 2, describe_copies(comparison)
         yield from ((2, line) for line in left_out(comparison["ignored_columns"]))
+
+
+def describe_origin(result: Detection) -> str:
+    fabricated = result.origin["fabricated"] if result.origin else 0.5
+    if fabricated > 0.5:
+        return f"more likely made up from nothing ({fabricated:.0%}) than generated from a real table"
+    family = f", by a {result.generator_family} generator," if result.generator_family else ""
+    return f"more likely generated from a real table ({1 - fabricated:.0%}){family} than made up from nothing"
 
 
 def left_out(columns: dict[str, str]) -> list[str]:
@@ -105,11 +120,12 @@ def describe_copies(comparison: Comparison) -> str:
     return f"{copied} of the rows equal a row of the reference, and {repeated} of its own rows equal another"
 
 
-def count_alarms(results: Sequence[Detection], alpha: float) -> str | None:
-    judged = [result.verdict for result in results if result.verdict != "inconclusive"]
+def count_alarms(results: Sequence[Detection]) -> str | None:
+    judged = [result for result in results if result.verdict != "inconclusive"]
     if len(judged) < 2:
         return None
+    flagged = sum(each.verdict == "synthetic" for each in judged)
     return (
-        f"{judged.count('synthetic')} of {len(judged)} tables flagged. If all were real, chance alone would flag "
-        f"up to {alpha * len(judged):.1f} on average."
+        f"{flagged} of {len(judged)} tables flagged. If all were real, chance alone would flag "
+        f"up to {sum(each.alpha for each in judged):.2g} on average."
     )

@@ -18,10 +18,11 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 from tqdm.auto import tqdm
 
-from datumwise.corpus.mixtures import Mixer, Mixture
+from datumwise.corpus.folder import REAL, family
+from datumwise.corpus.mixtures import MADE_UP, MadeUpFile, Mixer, Mixture, Scripts, Source
 from datumwise.detection.verdict import why_inconclusive
 from datumwise.files import atomic, file_hash
-from tokenization_datumwise.table_profile import statistic_names
+from tokenization_datumwise.table_profile import VERSION, statistic_names
 from tokenization_datumwise.tokenizer import DatumwiseTokenizer
 
 from .recipe import BagOptions
@@ -42,26 +43,37 @@ class Bag:
     column_features: np.ndarray  # [columns, features]
 
 
+@dataclass(frozen=True)
+class Order:
+    """Bags to draw from one source: from a table's `files`, from one made-up file, or without files from scripts."""
+
+    name: str
+    files: Mapping[str, Path]
+    per_weight: float  # bags for each unit of the source's weight
+
+    def open(self, weights: Mapping[str, float]) -> Source:
+        if REAL in self.files:
+            return Mixer(self.files, weights)
+        return MadeUpFile(self.files[MADE_UP]) if self.files else Scripts()
+
+
 def table_tokenizer() -> DatumwiseTokenizer:
-    """With every statistic that a profile has, and without column names, on which no verdict should rest."""
-    return DatumwiseTokenizer(0, 18, statistic_names("cell"), statistic_names("column"))
+    """Without column names, on which no verdict should rest, and with every statistic but that of repeated rows."""
+    cell, column = ([name for name in statistic_names(level) if "repeats" not in name] for level in ("cell", "column"))
+    return DatumwiseTokenizer(0, 18, cell, column, VERSION)
 
 
 def draw_bags(
-    tables: Sequence[tuple[str, Mapping[str, Path]]],
-    tokenizer: DatumwiseTokenizer,
-    options: BagOptions,
-    rows: int,
-    seed: int,
+    orders: Sequence[Order], tokenizer: DatumwiseTokenizer, options: BagOptions, rows: int, seed: int
 ) -> list[Bag]:
-    """Bags of `rows` rows from each (name, files), as many as its generators' summed weights times `per_generator`."""
+    """Bags of `rows` rows."""
     folder = cached_assets_path("datumwise", "bags", _code_hash(), assets_dir=options.cache)
     paths = []
-    for name, files in tables:
-        hashes = [(stem, file_hash(path)) for stem, path in files.items()]
-        key = json.dumps([name, hashes, options.weights, options.per_generator, tokenizer.settings, rows, seed])
+    for order in orders:
+        files = [(stem, file_hash(path), options.weights.get(family(stem))) for stem, path in order.files.items()]
+        key = json.dumps([order.name, files, order.per_weight, tokenizer.settings, rows, seed])
         paths.append(folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.safetensors")
-    todo = [(*table, path) for table, path in zip(tables, paths, strict=True) if not path.exists()]
+    todo = [(order, path) for order, path in zip(orders, paths, strict=True) if not path.exists()]
     jobs = Parallel(options.jobs, return_as="generator_unordered")(
         delayed(_store)(*job, tokenizer, options, rows, seed) for job in todo
     )
@@ -72,26 +84,16 @@ def draw_bags(
 
 def _code_hash() -> str:
     """Of all the code that decides what a bag holds, so that no stale one is ever used."""
-    corpus = package_files("datumwise.corpus")
-    sources = [corpus / f"{name}.py" for name in ("folder", "mixtures", "tracks", "variations")]
-    sources += [package_files("datumwise.training") / "bags.py"]
-    sources += sorted(Path(str(package_files("tokenization_datumwise") / "table.py")).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:12]
+    packages = ("datumwise.corpus", "datumwise.generators.fabricator", "tokenization_datumwise")
+    sources = [source for package in packages for source in sorted(Path(str(package_files(package))).glob("*.py"))]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in [*sources, Path(__file__)])).hexdigest()[:12]
 
 
-def _store(
-    name: str,
-    files: Mapping[str, Path],
-    path: Path,
-    tokenizer: DatumwiseTokenizer,
-    options: BagOptions,
-    rows: int,
-    seed: int,
-) -> None:
-    rng = np.random.default_rng([seed, zlib.crc32(f"{name} {' '.join(files)}".encode())])
-    mixer = Mixer(files, options.weights)
-    mixtures = (mixer.draw(rng) for _ in range(round(options.per_generator * mixer.odds.sum())))
-    bags = [bag for mixture in mixtures if mixture and (bag := make_bag(name, mixture, tokenizer, rows, rng))]
+def _store(order: Order, path: Path, tokenizer: DatumwiseTokenizer, options: BagOptions, rows: int, seed: int) -> None:
+    rng = np.random.default_rng([seed, zlib.crc32(f"{order.name} {' '.join(order.files)}".encode())])
+    source = order.open(options.weights)
+    mixtures = (source.draw(rng) for _ in range(round(order.per_weight * source.weight)))
+    bags = [bag for mixture in mixtures if mixture and (bag := make_bag(order.name, mixture, tokenizer, rows, rng))]
     fields = [{key: value for key, value in vars(bag).items() if not isinstance(value, np.ndarray)} for bag in bags]
     arrays = {
         f"{i}.{key}": np.ascontiguousarray(value)

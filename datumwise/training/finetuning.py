@@ -11,9 +11,9 @@ from datumwise.corpus.builder import build_corpus
 from datumwise.corpus.folder import REAL, list_corpus
 from datumwise.errors import DatumwiseError
 
-from .calibration import is_usable
 from .recipe import load_recipe
 from .run import train
+from .split import is_usable
 from .task import starting_model
 
 _LEAST_FOR_TRAINING = 3  # two to learn from, and one to validate on

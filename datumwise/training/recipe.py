@@ -22,6 +22,7 @@ Settings = TypeVar("Settings")
 class CorpusOptions:
     folder: str | list[str] = "corpus"
     build_from: str | None = None
+    fabricated: str | None = None
     tracks: list[str] = field(default_factory=lambda: ["raw"])
     rows_per_table: int | None = None
     fold: int | None = None
@@ -52,6 +53,8 @@ class BatchOptions:
 @dataclass
 class BagOptions:
     per_generator: float | int = 3
+    per_fabricated: float | int = 12
+    scripts: int = 0
     weights: dict[str, float | int] = field(default_factory=dict)
     rows: int = 64
     validation_rows: int = 128

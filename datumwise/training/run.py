@@ -64,7 +64,12 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
 def portable(recipe: Recipe) -> dict[str, Any]:
     """What decides the result. Paths, progress bars and process counts for drawing bags do not."""
     settings = asdict(recipe)
-    del settings["output"], settings["corpus"]["folder"], settings["corpus"]["build_from"]
+    del (
+        settings["output"],
+        settings["corpus"]["folder"],
+        settings["corpus"]["build_from"],
+        settings["corpus"]["fabricated"],
+    )
     del settings["bags"]["jobs"], settings["bags"]["cache"]
     if settings["start_from"]:
         settings["start_from"] = Path(settings["start_from"]).name

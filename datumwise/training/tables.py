@@ -8,17 +8,18 @@ import numpy as np
 import torch
 from transformers import Trainer
 
-from datumwise.corpus.folder import list_corpus
-from datumwise.corpus.folds import shuffled, split_tables, table_sources
+from datumwise.corpus.folds import shuffled
+from datumwise.detection.detector import Detector
 from datumwise.errors import DatumwiseError
 from modeling_datumwise.hardware import mixed_precision
 from modeling_datumwise.modeling import DatumwiseForTableClassification
 
 from .bags import Bag, draw_bags, table_tokenizer
-from .calibration import calibration_scores, split_off_calibration
+from .calibration import calibration_scores
 from .heads import fit_priors, fit_share_head, pool_bags, share_levels
 from .metrics import table_metrics
 from .recipe import Recipe
+from .split import Split
 from .task import Batches, Task, make_config, starting_model
 
 
@@ -30,14 +31,12 @@ class TableTask(Task):
         self.recipe, corpus, options = recipe, recipe.corpus, recipe.bags
         self.collator = collate_bags
         self.start, self.tokenizer = starting_model(recipe) or (None, table_tokenizer())
-        folders = [list_corpus(folder) for folder in corpus.folders]
-        self.calibration, free = split_off_calibration(folders, options.calibration_tables, corpus.siblings)
-        parts = split_tables(free, corpus.fold, siblings=corpus.siblings, validation_share=corpus.validation_share)
-        self.tables = parts | {"calibration": sorted(self.calibration)}
+        self.split = Split(recipe)
+        self.tables = parts = self.split.tables
 
         def bags(part: str, rows: int, rounds: int = 1) -> list[Bag]:
-            tables = [(name, folder[name]) for folder in folders for name in parts[part] if name in folder]
-            drawn = (bag for seed in range(rounds) for bag in draw_bags(tables, self.tokenizer, options, rows, seed))
+            orders = self.split.orders(part)
+            drawn = (bag for seed in range(rounds) for bag in draw_bags(orders, self.tokenizer, options, rows, seed))
             return [bag for bag in drawn if set(options.without).isdisjoint(bag.generators)]
 
         self.train = bags("train", options.rows, options.rounds)
@@ -59,9 +58,9 @@ class TableTask(Task):
         model = self.start or self._new_model()
         model.share_head.requires_grad_(False)
         if model.priors:
-            sources = table_sources(self.tables["train"], self.recipe.corpus.siblings)
-            order = {source: place for place, source in enumerate(shuffled(set(sources.values())))}
-            folds = torch.tensor([order[sources[bag.table]] % len(model.priors) for bag in self.train])
+            groups = [self.split.groups.get(bag.table, bag.table) for bag in self.train]
+            order = {group: place for place, group in enumerate(shuffled(set(groups)))}
+            folds = torch.tensor([order[group] % len(model.priors) for group in groups])
             self._held_out_priors = fit_priors(model, self.train, folds, self.recipe.heads)
         return model
 
@@ -92,8 +91,10 @@ class TableTask(Task):
         low, high = share_levels(predict_bags(model, self.validation)[1], self.validation)
         before = model.config.share_levels or [low, high]  # a few new tables are no ground for a narrower interval
         model.config.share_levels = [min(low, before[0]), max(high, before[1])]
-        if self.calibration and self.recipe.bags.calibrate and trainer.is_world_process_zero():
-            model.config.calibration_scores = calibration_scores(model, self.tokenizer, list(self.calibration.values()))
+        if self.split.calibration and self.recipe.bags.calibrate and trainer.is_world_process_zero():
+            model.config.calibration_scores = calibration_scores(
+                Detector(model, self.tokenizer), list(self.split.calibration.values())
+            )
         return {}
 
 

@@ -16,7 +16,7 @@ from datumwise.detection.processes import Processes
 
 KILLED_WHILE_WRITING = """
 import os, sys
-from datumwise.detection import batch
+from datumwise.cli import detect as batch
 from datumwise.cli.main import run
 
 def die_midway(results, parts=batch._row_scores):
@@ -52,7 +52,7 @@ def test_two_processes_give_the_result_of_one(capsys, tmp_path):
 
 @given(st.lists(st.integers(0, 10**6), min_size=1, max_size=12), st.integers(2, 5))
 def test_no_process_gets_much_more_than_its_share(sizes, n):
-    ranks = Processes(0, n).deal(sizes)
+    ranks = Processes(0, n).assign(sizes)
     loads = [sum(size for size, rank in zip(sizes, ranks, strict=True) if rank == own) for own in range(n)]
     assert max(loads) <= 1.5 * sum(loads) / n + len(sizes)
 

@@ -64,7 +64,7 @@ def test_a_table_model_trains_and_calibrates_on_tables_apart(tmp_path, recipe, f
     assert record["validation"]["auc"] > 0.8
     assert sorted(name for names in record["tables"].values() for name in names) == [f"table{i}" for i in range(9)]
     final = tmp_path / "run/final"
-    assert len(json.loads((final / "config.json").read_text())["calibration_scores"]["2000"]) == 2
+    assert len(json.loads((final / "config.json").read_text())["calibration_scores"]["160"]) == 2
 
     twin = datumwise.make_generator("independent", habit="unrounded").fit(frame).sample(400)
     result = datumwise.detect(twin, model=final, bf16=False)

@@ -19,8 +19,8 @@ def broken_dependency(subject: Subject) -> Finding | None:
     dependencies, columns = subject.profile.relations.dependencies, subject.profile.sample.columns
     exact = dependencies.agreeing == dependencies.agreeing.diagonal()
     strength = np.where(exact, 0, dependencies.strength)  # [effect, cause]
-    fixed_by, fixing = strength[subject.place].argmax(), strength[:, subject.place].argmax()
-    effect, cause = max((subject.place, fixed_by), (fixing, subject.place), key=strength.__getitem__)
+    fixed_by, fixing = int(strength[subject.place].argmax()), int(strength[:, subject.place].argmax())
+    effect, cause = max((subject.place, fixed_by), (fixing, subject.place), key=lambda pair: strength[pair])
     if strength[effect, cause] < _LEAST_STRENGTH:
         return None
     broken, judged = _exceptions(columns[cause], columns[effect])

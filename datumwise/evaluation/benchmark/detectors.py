@@ -29,7 +29,7 @@ from datumwise.training.tables import TableTask
 from datumwise.training.task import Collator, make_config
 from modeling_datumwise.scoring import score_rows
 from tokenization_datumwise.table import Table
-from tokenization_datumwise.table_profile import Profile
+from tokenization_datumwise.table_profile import Profile, profile_table
 
 from .plan import Budget, Detector, Run
 from .splits import Splits
@@ -49,7 +49,7 @@ def run_detector(run: Run, recipe: Recipe, splits: Splits, budget: Budget, cache
     if run.detector.section == "table":
         history, score = _table_detector(run.detector, recipe)
         for table, rows in scores.groupby("table").indices.items():
-            context = Profile(_as_table(splits.context(str(table))[:]))
+            context = profile_table(_as_table(splits.context(str(table))[:]))
             scores.loc[rows, "logit"] = score(context.select(_as_table(parts["test"][rows])), context)
         return Outcome(history, scores)
 
