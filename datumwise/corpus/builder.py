@@ -21,7 +21,7 @@ from tokenization_datumwise.choice import choose_columns
 
 from . import manifest
 from .fidelity import two_sample_auc
-from .folder import REAL, copied_rows, read_corpus_file
+from .folder import REAL, SOURCES, copied_rows, read_corpus_file
 from .manifest import Entry
 from .sources import RealTable, find_tables
 
@@ -86,6 +86,10 @@ def build_corpus(
     entries = manifest.read_manifest(output)
     done = {job.file for job in reals + twins if _is_done(job, entries.get(job.file), output)}
     output.mkdir(parents=True, exist_ok=True)
+    if (Path(source).expanduser() / SOURCES).is_file() and not (output / SOURCES).exists():
+        manifest.write_manifest(output, entries)  # first, since it marks the folder as ours
+        with atomic(output / SOURCES) as partial:
+            shutil.copyfile(Path(source).expanduser() / SOURCES, partial)
 
     failures = _run([job for job in reals if job.file not in done], output, entries, jobs, "Real tables")
     twins = [job for job in twins if job.file not in done and _real_file(job.file) not in failures]

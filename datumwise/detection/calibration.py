@@ -56,8 +56,11 @@ class Calibration:
         enough = min(map(len, self._scores.values())) >= tables_needed(DEFAULT_ALPHA)
         return DEFAULT_ALPHA if enough else FALLBACK_ALPHA
 
+    def has_strata(self, n_rows: int) -> bool:
+        return str(nearest_size(n_rows, self.sizes)) not in self._scores
+
     def p_value(self, logit: float, n_rows: int, stratum: str) -> float:
         """The share of real tables, counting this one, that score as high at about this size and in this stratum."""
         size = nearest_size(n_rows, self.sizes)
-        scores = np.array(self._scores.get(f"{stratum}/{size}") or self._scores[str(size)])
+        scores = np.array(self._scores[f"{stratum}/{size}" if self.has_strata(n_rows) else str(size)])
         return float((1 + (scores >= logit).sum()) / (1 + len(scores)))

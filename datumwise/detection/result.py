@@ -101,6 +101,7 @@ class Detection:
     score: float | None = None
     p_value: float | None = None
     alpha: float
+    stratum: str | None = None
     verdict: Verdict = "inconclusive"
     synthetic_share: Share | None = None
     origin: Origin | None = None

@@ -51,7 +51,12 @@ def judge(result: Detection, prepared: Prepared, scores: Scores, config: Any) ->
     accused = p <= result.alpha
     mean_score = float(np.mean(scores.rows[prepared.filled])) if config.origins else None
     share = estimate_share(table.share_logits, config.share_levels, accused=accused, mean_score=mean_score)
-    result = replace(result, p_value=p, synthetic_share=share)
+    result = replace(
+        result,
+        p_value=p,
+        stratum=table.stratum if calibration.has_strata(table.n_rows) else None,
+        synthetic_share=share,
+    )
     if result.alpha < p == least:
         return replace(result, note=f"no calibration table scored as high, but they allow no p-value below {least:.4f}")
     if not accused:

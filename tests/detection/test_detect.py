@@ -33,6 +33,7 @@ def test_json_and_row_scores(capsys, tmp_path, file, frame, checkpoint):
         "score": pytest.approx(scores.mean(), abs=1e-6),
         "p_value": None,
         "alpha": 0.01,
+        "stratum": None,
         "origin": None,
         "generator_family": None,
         "undone_edits": [],

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .formulas import add_dependent, measure, noise, signal, standard
+from .formulas import add_dependent, measure, noise, outcome, signal, standard, subcategory
 from .script import DAY, HOUR, Script
 
 
@@ -33,13 +33,17 @@ def orders(script: Script, care: float) -> None:
     heads = script.table_of(max(1, round(script.n / lines)))
     heads.add_date(busy_times(heads) if plan.happens(care + 0.2) else heads.draw_date())
     customers = script.table_of(plan.pick([50, 100, 200, 500, 1000, 5000]))
-    flat(customers, care / 2, plan.count(1, 5))
-    heads.join(customers, _foreign_keys(heads, customers.n))
-    flat(heads, care / 2, plan.count(1, 3))
+    if plan.happens(0.7):
+        flat(customers, care / 2, plan.count(1, 5))
+        heads.join(customers, _foreign_keys(heads, customers.n))
+    if plan.happens(0.7):
+        flat(heads, care / 2, plan.count(1, 4))
     script.join(heads, np.arange(script.n) if lines == 1 else np.sort(rng.integers(heads.n, size=script.n)))
 
     quantity = (
-        rng.integers(1, plan.pick([3, 5, 6, 11]), script.n) if plan.happens(0.6) else rng.geometric(0.6, script.n)
+        rng.integers(1, plan.pick([3, 5, 6, 11]), script.n)
+        if plan.happens(0.6)
+        else rng.geometric(plan.pick([0.4, 0.6, 0.9]), script.n)
     )
     amount = script.add_number(quantity) * prices[chosen]
     if plan.happens(0.5):
@@ -123,7 +127,10 @@ def panel(script: Script, care: float) -> None:
     """Units measured again and again: random intercepts and slopes, seasons, and random walks."""
     plan, rng = script.plan, script.rng
     n_times = plan.pick([2, 3, 4, 5, 6, 10, 12, 24, 52, 365, 5000])
-    unit, time = np.divmod(np.arange(script.n), n_times)
+    unit, time = np.divmod(np.arange(2 * script.n), n_times)
+    stays = rng.random(len(unit)) >= plan.pick([0, 0, 0.1, 0.4]) * time / n_times  # or has missed the visit
+    rows = np.sort(np.argsort(~stays, kind="stable")[: script.n])
+    unit, time = unit[rows], time[rows]
     units = script.table_of(unit[-1] + 1)
     units.add_category(np.arange(units.n), units.n)
     flat(units, care / 2, plan.count(1, 4))
@@ -132,13 +139,14 @@ def panel(script: Script, care: float) -> None:
         script.add_date(script.start() + time * plan.pick([HOUR, DAY, DAY, 7 * DAY]))
     else:
         script.add_number(time + plan.pick([0, 1, 2015]))
-    for _ in range(plan.count(2, 7)):
+    for _ in range(plan.count(1, 7)):
         z = plan.between(0, 1.5) * rng.normal(size=units.n)[unit] + plan.pick([0, 0.5, 1]) * signal(script)
         z += standard(time.astype(float)) * rng.normal(plan.between(-0.5, 1), plan.pick([0, 0.3]), units.n)[unit]
         z += plan.pick([0, 0, 1]) * np.sin(2 * np.pi * time / plan.pick([7, 12, 24, 365]))
         z += plan.pick([0, 0, 0, 2]) * _running_sum(rng.normal(size=script.n), unit) / min(n_times, script.n) ** 0.5
         script.add_number(measure(script, standard(z + plan.pick([0.3, 0.5, 1]) * noise(script))))
-    flat(script, care, plan.count(1, 3))
+    if plan.happens(0.6):
+        flat(script, care, plan.count(1, 3))
 
 
 def experiment(script: Script, care: float) -> None:
@@ -165,6 +173,42 @@ def experiment(script: Script, care: float) -> None:
         script.add_number(measure(script, standard(signal(script) + plan.pick([0.5, 1, 2]) * noise(script))))
 
 
+def multilevel(script: Script, care: float) -> None:
+    """A teaching simulation: people within schools or sites of unequal size, with random intercepts and slopes."""
+    plan, rng = script.plan, script.rng
+    clusters = script.table_of(max(2, min(script.n // 4, plan.pick([5, 10, 20, 30, 60, 200]))))
+    clusters.add_category(np.arange(clusters.n), clusters.n)
+    flat(clusters, 0, plan.count(1, 2))
+    where = _foreign_keys(script, clusters.n)
+    script.join(clusters, where)
+    for _ in range(plan.count(1, 4)):
+        if plan.happens(0.4):
+            script.draw_column(0.6)
+        else:
+            z = plan.pick([0, 0.5, 1]) * rng.normal(size=clusters.n)[where] + rng.normal(size=script.n)
+            script.add_number(measure(script, standard(z)))
+    for _ in range(plan.count(1, 3)):
+        slopes = rng.normal(1, plan.pick([0, 0.5, 1]), clusters.n)[where]
+        z = rng.normal(0, plan.between(0.3, 1.2), clusters.n)[where] + slopes * signal(script) + noise(script)
+        script.add_number(measure(script, standard(z)))
+    if plan.happens(care):
+        add_dependent(script)
+
+
+def records(script: Script, care: float) -> None:
+    """Categories and counts alone, as in a simulated register of symptoms or claims."""
+    plan = script.plan
+    for _ in range(plan.count(5, 16)):
+        if len(script.columns) > 1 and plan.happens(care):
+            plan.pick([outcome, outcome, subcategory if script.categories else outcome])(script)
+        elif plan.happens(0.25):
+            script.add_number(script.rng.poisson(plan.pick([0.2, 0.5, 1, 3]) * np.exp(0.4 * signal(script))))
+        elif plan.happens(0.5):
+            script.add_category(script.rng.random(script.n) < plan.pick([0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5]), 2)
+        else:
+            script.draw_category()
+
+
 def regimes(script: Script, care: float) -> None:
     """A few kinds of row, such as normal and faulty, each with its own means. Measures may share factors."""
     plan, rng = script.plan, script.rng
@@ -173,11 +217,20 @@ def regimes(script: Script, care: float) -> None:
     if plan.happens(0.8):
         script.add_category(kinds, size)
     factors, apart = plan.pick([0, 0, 1]) * rng.normal(size=(script.n, 2)), plan.pick([0.3, 1, 2.5])
+    if plan.happens(0.3):  # some rows follow no regime
+        kinds = np.where(rng.random(script.n) < plan.pick([0.05, 0.1, 0.2]), rng.integers(size, size=script.n), kinds)
+    by_ranges = plan.happens(0.4)
     for _ in range(plan.count(3, 14)):
+        if by_ranges:
+            scale = plan.magnitude()
+            lows = plan.rng.integers(0, 8, size) * scale / 10
+            highs = lows + plan.rng.integers(1, 8, size) * scale / 10
+            script.add_number(script.written(rng.uniform(lows[kinds], highs[kinds]), scale / 4))
+            continue
         own = noise(script) * plan.rng.lognormal(0, 0.3, size)[kinds] + factors @ plan.rng.normal(size=2)
         script.add_number(measure(script, standard(plan.rng.normal(0, apart, size)[kinds] + own)))
     flat(script, care, plan.count(1, 4))
 
 
 # Each design, with its odds among scripts.
-DESIGNS = {flat: 56, orders: 10, event_log: 7, panel: 9, experiment: 9, regimes: 9}
+DESIGNS = {flat: 42, orders: 11, event_log: 7, panel: 10, experiment: 8, multilevel: 8, records: 4, regimes: 10}

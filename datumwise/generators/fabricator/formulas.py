@@ -62,7 +62,10 @@ def measure(script: Script, z: np.ndarray) -> np.ndarray:
         top = plan.pick([5, 5, 7, 10])
         return np.rint(top * (plan.between(0.5, 0.7) + 0.2 * z)).clip(1, top)
     values = mean * np.exp(z.clip(-6, 6) * deviation / mean * 2) if kind == "log" else mean + deviation * z
-    return script.written(script.clipped(values, mean, deviation), deviation)
+    values = script.clipped(values, mean, deviation)
+    if deviation >= 1 and plan.happens(0.25):  # a score or an age
+        return np.rint(values)
+    return script.written(values, deviation)
 
 
 def weighted_sum(script: Script) -> None:

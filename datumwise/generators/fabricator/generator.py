@@ -27,7 +27,9 @@ class Fabricator(Generator):
     real table's columns, and takes from it only what a person would: rough ranges, rough shares and a few correlations.
     """
 
-    design: Literal["any", "flat", "orders", "event_log", "panel", "experiment", "regimes"] = "any"
+    design: Literal["any", "flat", "orders", "event_log", "panel", "experiment", "multilevel", "records", "regimes"] = (
+        "any"
+    )
     care: Literal["any", "crude", "usual", "careful"] = "any"
 
     NEEDS_TABLE: ClassVar = False
