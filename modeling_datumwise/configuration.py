@@ -5,7 +5,8 @@ from typing import Literal
 from huggingface_hub.dataclasses import strict
 from transformers import PreTrainedConfig
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_FORMAT_2_SPREAD = (0.5, 6)  # checkpoints of that format and before were written without a `group_spread`
 
 
 @strict
@@ -21,7 +22,13 @@ class DatumwiseConfig(PreTrainedConfig):
             classifier's head gives a row's evidence, and their odds are added to it.
         calibration_scores: the table scores of real tables that served nothing else, by stratum and size.
         origins: what the priors tell synthetic tables apart into: "fabricated", and then families of generators.
+        clean_weight, odds_slope: how the priors set the odds of a table's rows. The first is added to the log odds
+            of "no synthetic row", and the second then scales the log odds of a synthetic row.
+        mixed_weight, fabricated_weight: added, in a table's score, to the log odds of its being partly synthetic and
+            of its being made up from nothing. Such tables are met less and more often than in training.
         share_levels: the quantiles of the predicted share that make its 90% interval.
+        group_spread: the scale and the degrees of freedom of the Student's t by which real groups differ in their rows'
+            mean log odds. Without it, no group or stretch is tested by its scores.
         format_version: the layout of the checkpoint's files.
     """
 
@@ -45,13 +52,20 @@ class DatumwiseConfig(PreTrainedConfig):
     prior_size: int = 32
     calibration_scores: dict[str, list[float]] | None = None
     origins: list[str] | None = None
+    clean_weight: float | int = 0.0
+    odds_slope: float | int = 0.5
+    mixed_weight: float | int = 0.0
+    fabricated_weight: float | int = 0.0
     share_levels: list[float] | None = None
+    group_spread: list[float | int] | None = None
     initializer_range: float = 0.02
     pad_token_id: int = 0
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: object) -> None:
         self.id2label = self.id2label or {0: "synthetic"}
+        if self.format_version <= 2 and self.calibration_scores:
+            self.group_spread = self.group_spread or list(_FORMAT_2_SPREAD)
         super().__post_init__(**kwargs)
 
     def validate_shape(self) -> None:

@@ -43,6 +43,7 @@ class DatumwiseClassifierOutput(ModelOutput):
     logits: Tensor | None = None
     share_logits: Tensor | None = None
     domain_logits: Tensor | None = None
+    origin_logits: Tensor | None = None
 
 
 def classify(

@@ -13,7 +13,7 @@ from .context import DatumwiseContext, Standardiser
 from .datums import DatumCache, pack_datums, spread_out
 from .encoder import DatumwiseEncoder
 from .heads import DatumwiseClassifierOutput, DatumwiseHead, classify
-from .shares import DatumwisePrior, DatumwiseShareHead, row_odds, share_classes
+from .shares import DatumwisePrior, DatumwiseShareHead, row_odds, share_classes, split_prior
 
 
 class DatumwisePreTrainedModel(PreTrainedModel):
@@ -142,18 +142,19 @@ class DatumwiseForSequenceClassification(DatumwisePreTrainedModel):
         """
         inputs = input_ids, attention_mask, datum_index, cell_features, column_features
         rows, _, index = self.datumwise.encode(*inputs, datum_cache)
-        prior = self._prior(column_features, index)
-        logits = _add_odds(self.classifier(rows), None if prior is None else row_odds(prior))
+        prior, _ = self._prior(column_features, index)
+        logits = _add_odds(self.classifier(rows), None if prior is None else row_odds(prior, self.config))
         return classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)
 
-    def _prior(self, column_features: Tensor | None, datum_index: Tensor) -> Tensor | None:
-        """The priors' average, as log probabilities [tables, 21]."""
+    def _prior(self, column_features: Tensor | None, datum_index: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        """The priors' average, as log probabilities of the shares, [tables, 21], and of the origins."""
         if column_features is None or not self.priors:
-            return None
+            return None, None
         present = (datum_index >= 0).unflatten(0, (len(column_features), -1)).any(1)
         columns, widths = column_features[present].to(self.dtype), present.sum(1)
         with torch.autocast(columns.device.type, enabled=False):
-            return torch.stack([prior(columns, widths) for prior in self.priors]).mean(0).log_softmax(1)
+            shares, origins = split_prior(torch.stack([prior(columns, widths) for prior in self.priors]).mean(0))
+        return shares, origins if self.config.origins else None
 
 
 def _add_odds(evidence: Tensor, odds: Tensor | None) -> Tensor:
@@ -197,11 +198,12 @@ class DatumwiseForTableClassification(DatumwiseForSequenceClassification):
 
         Returns:
             Also `share_logits` [tables, 21], over the shares 0, 0.05, ... 1. The first class is "no synthetic row".
+            A model with `origins` gives `origin_logits` [tables, origins] too.
         """
         inputs = input_ids, attention_mask, datum_index, cell_features, column_features
         rows, _, index = self.datumwise.encode(*inputs, datum_cache)
-        evidence, prior = self.classifier(rows), self._prior(column_features, index)
-        logits = _add_odds(evidence, row_odds(prior) if odds is None and prior is not None else odds)
+        evidence, (prior, origin_logits) = self.classifier(rows), self._prior(column_features, index)
+        logits = _add_odds(evidence, row_odds(prior, self.config) if odds is None and prior is not None else odds)
         output = classify(rows, logits, labels, self.domain_classifier, domain_ids, domain_lambda)
         with torch.autocast(rows.device.type, enabled=False):
             pooled = self.share_head.pool(
@@ -213,5 +215,9 @@ class DatumwiseForTableClassification(DatumwiseForSequenceClassification):
             share_loss = self._SHARE_LOSS_WEIGHT * F.cross_entropy(share_logits, share_classes(shares))
             loss = share_loss if loss is None else loss + share_loss
         return DatumwiseClassifierOutput(
-            loss=loss, logits=logits, share_logits=share_logits, domain_logits=output.domain_logits
+            loss=loss,
+            logits=logits,
+            share_logits=share_logits,
+            domain_logits=output.domain_logits,
+            origin_logits=origin_logits,
         )

@@ -14,20 +14,23 @@ def share_classes(shares: Tensor) -> Tensor:
     return torch.where(shares > 0, (shares * SHARE_STEPS).round().clamp(min=1), 0).long()
 
 
-def row_odds(share_logits: Tensor) -> Tensor:
-    """[tables, classes] -> [tables]: the log odds that a row is synthetic, before the row is looked at.
-
-    They are halved. An error in them moves all of a table's rows at once, and should not outweigh a row's own evidence.
-    """
+def row_odds(share_logits: Tensor, config: DatumwiseConfig) -> Tensor:
+    """[tables, classes] -> [tables]: the log odds that a row is synthetic, before the row is looked at."""
     shares = torch.linspace(0, 1, SHARE_STEPS + 1, device=share_logits.device)
-    return (share_logits.softmax(1) * shares).sum(1).logit(eps=1e-3) / 2
+    probabilities = (share_logits + config.clean_weight * (shares == 0)).softmax(1)
+    return config.odds_slope * (probabilities * shares).sum(1).logit(eps=1e-3)
+
+
+def split_prior(outputs: Tensor) -> tuple[Tensor, Tensor]:
+    """A prior's outputs as log probabilities: of the shares, and of the origins if there is a synthetic row."""
+    return outputs[:, : SHARE_STEPS + 1].log_softmax(1), outputs[:, SHARE_STEPS + 1 :].log_softmax(1)
 
 
 class DatumwisePrior(nn.Module):
-    """A table's share from its columns' statistics alone.
+    """A table's share and origin from its columns' statistics alone.
 
-    Every column is judged by itself, and only then pooled. There are thousands of real columns to learn from, and only
-    hundreds of real tables.
+    Every column is judged by itself, and only then pooled. There are many real columns to learn from, and only
+    about a thousand real tables.
     """
 
     def __init__(self, config: DatumwiseConfig) -> None:
@@ -35,10 +38,11 @@ class DatumwisePrior(nn.Module):
         size = config.prior_size
         self.column_input = Standardiser(config.num_column_features, 2 * size)
         self.column_output = nn.Sequential(nn.ReLU(), nn.Linear(2 * size, size), nn.ReLU())
-        self.mlp = nn.Sequential(nn.Linear(2 * size, size), nn.ReLU(), nn.Linear(size, SHARE_STEPS + 1))
+        outputs = SHARE_STEPS + 1 + len(config.origins or ())
+        self.mlp = nn.Sequential(nn.Linear(2 * size, size), nn.ReLU(), nn.Linear(size, outputs))
 
     def forward(self, columns: Tensor, widths: Tensor) -> Tensor:
-        """[columns, features] of one table after the other, and [tables] -> [tables, classes]"""
+        """[columns, features] of one table after the other, and [tables] -> [tables, classes and origins]"""
         states = self.column_output(self.column_input(columns))
         tables = torch.repeat_interleave(widths)[:, None].expand_as(states)
         pooled = states.new_zeros(len(widths), states.shape[1])

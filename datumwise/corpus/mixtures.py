@@ -31,7 +31,8 @@ _IN_A_REGION = 0.2
 _MAX_COPIED = 0.3  # a file with more copied rows is no fair example of anything
 # Each variation's share of the mixtures. The others have none.
 _VARIATION_ODDS = {
-    "randomised_columns": 0.11,
+    "randomised_columns": 0.1,
+    "randomised_design": 0.025,
     "one_column_changed": 0.07,
     "derived_columns": 0.04,
     "imputed": 0.035,

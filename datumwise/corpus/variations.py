@@ -129,6 +129,14 @@ def randomised_columns(table: Table, rng: Rng) -> Table:
     return _with_columns(table, [choices[i] for i in rng.permutation(len(choices))[: rng.integers(1, 3)]])
 
 
+def randomised_design(table: Table, rng: Rng) -> Table:
+    """An experiment's factors: several columns of evenly used levels, independent of each other and of the rest."""
+    levels = rng.choice([2, 2, 2, 3, 3, 4, 6, 8, 12], rng.integers(2, 6))
+    if rng.random() < 0.5:
+        return _with_columns(table, [rng.integers(each, size=table.n_rows) for each in levels])
+    return _with_columns(table, list(np.unravel_index(rng.permutation(table.n_rows) % levels.prod(), levels)))
+
+
 def derived_columns(table: Table, rng: Rng) -> Table:
     """Formulas that a profile does not set aside, such as a flag on two columns or a difference from a group's mean."""
     measures, write = _measures(table), _writer(rng)
@@ -184,6 +192,7 @@ CELL_VARIATIONS = {
         long_floats,
         one_column_changed,
         randomised_columns,
+        randomised_design,
         derived_columns,
     )
 }

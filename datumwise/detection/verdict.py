@@ -11,7 +11,7 @@ from tokenization_datumwise.table_profile import Profile
 
 from .calibration import DEFAULT_ALPHA, Calibration
 from .result import Detection, Origin, Share
-from .stages import Prepared, Scores
+from .stages import Prepared, Scores, TableScores
 
 FABRICATED = "fabricated"  # the first of a checkpoint's `origins`; the others are families of generators
 MIN_COLUMNS = 3
@@ -41,7 +41,7 @@ def judge(result: Detection, prepared: Prepared, scores: Scores, config: Any) ->
         return replace(result, score=score, note="a row model gives no verdict; the score is the mean over rows")
     if (table := scores.table) is None:
         return replace(result, note=why_inconclusive(prepared.profile))
-    logit = float(table_logit(table.share_logits))
+    logit = verdict_logit(table, config)
     result = replace(result, score=round(float(np.exp(-np.logaddexp(0, -logit))), 8))
     if not config.calibration_scores:
         return replace(result, note="this checkpoint was not calibrated on real tables, so it gives no verdict")
@@ -81,6 +81,16 @@ def why_inconclusive(profile: Profile) -> str | None:
 def table_logit(share_logits: np.ndarray) -> np.ndarray:
     """The log odds that some rows are synthetic."""
     return np.logaddexp.reduce(share_logits[..., 1:], axis=-1) - share_logits[..., 0]
+
+
+def verdict_logit(table: TableScores, config: Any) -> float:
+    """`table_logit`, with each kind of synthetic table weighed as the checkpoint says."""
+    weights = np.full(len(table.share_logits), float(config.mixed_weight))
+    weights[0] = weights[-1] = 0
+    if table.origin_logits is not None:
+        fabricated = _softmax(table.origin_logits)[0]
+        weights[-1] = np.log1p(fabricated * np.expm1(config.fabricated_weight))
+    return float(table_logit(table.share_logits + weights))
 
 
 def share_quantile(share_logits: np.ndarray, level: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 from datumwise.corpus.folder import read_corpus_file
 from datumwise.detection.calibration import DEFAULT_ALPHA, FALLBACK_ALPHA, SIZES, STRATA, nearest_size, tables_needed
 from datumwise.detection.detector import Detector
-from datumwise.detection.verdict import table_logit, why_inconclusive
+from datumwise.detection.verdict import verdict_logit, why_inconclusive
 from tokenization_datumwise.table import Table
 from tokenization_datumwise.table_profile import Profile
 
@@ -20,7 +20,7 @@ def calibration_scores(detector: Detector, paths: Sequence[Path]) -> dict[str, l
     for path in tqdm(paths, "Calibrating", unit="table", disable=None):
         for size, profile in cut_to_sizes(detector, read_corpus_file(path)):
             found = detector.score_table(profile, profile.sample.n_rows)
-            scores[size][found.stratum].append(round(float(table_logit(found.share_logits)), 3))
+            scores[size][found.stratum].append(round(verdict_logit(found, detector.classifier.config), 3))
 
     counts = {size: sum(map(len, strata.values())) for size, strata in scores.items()}
     most = max(counts.values(), default=0)

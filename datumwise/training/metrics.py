@@ -42,7 +42,7 @@ def row_metrics(prediction: EvalPrediction) -> dict[str, float]:
 def table_metrics(prediction: Any) -> dict[str, float]:
     """`auc` and `accuracy` are over all rows. `mixed_auc` is over the rows of bags that hold both kinds, and
     `table_auc` tells clean bags from the others."""
-    (logits, share_logits), (labels, shares) = prediction.predictions, prediction.label_ids
+    (logits, share_logits, *_), (labels, shares) = prediction.predictions, prediction.label_ids
     mixed = (shares > 0) & (shares < 1)
     return _evaluate(logits, labels) | {
         "mixed_auc": _evaluate(logits[mixed], labels[mixed])["auc"],

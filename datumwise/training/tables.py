@@ -18,6 +18,7 @@ from .bags import Bag, draw_bags, table_tokenizer
 from .calibration import calibration_scores
 from .heads import fit_priors, fit_share_head, pool_bags, share_levels
 from .metrics import table_metrics
+from .origins import ORIGINS
 from .recipe import Recipe
 from .split import Split
 from .task import Batches, Task, make_config, starting_model
@@ -46,7 +47,7 @@ class TableTask(Task):
                 :: -(-len(self.validation) * options.validation_rows // corpus.validation_rows)
             ]
         if not self.train or len({(bag.share > 0) + (bag.share == 1) for bag in self.validation}) < 3:
-            raise DatumwiseError("the corpus gives too few bags: a table needs 50 distinct rows and generated twins")
+            raise DatumwiseError("the corpus gives too few bags: a table needs 30 distinct rows and generated twins")
         # With a prior, the encoder has only the contrast between rows to learn, and pure bags show none.
         with_odds = bool(self.start.priors if self.start else recipe.model.get("num_priors"))
         contrasts = [bag for bag in self.train if np.ptp(bag.labels) or not with_odds]
@@ -70,7 +71,8 @@ class TableTask(Task):
             "num_cell_features": len(self.tokenizer.cell_features),
             "num_column_features": len(self.tokenizer.column_features),
         }
-        config = make_config(self.recipe, len(self.tables["train"]), head_norm="layer", **sizes)
+        origins = ORIGINS if self.recipe.model.get("num_priors") else None
+        config = make_config(self.recipe, len(self.tables["train"]), head_norm="layer", origins=origins, **sizes)
         model: Any = DatumwiseForTableClassification(config)
         some = self.train[:: 1 + len(self.train) // 4000]
         columns = torch.tensor(np.vstack([bag.column_features for bag in some]))

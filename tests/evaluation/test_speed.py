@@ -2,7 +2,7 @@ from conftest import people
 
 from datumwise import build_corpus
 from datumwise.cli.main import main
-from datumwise.evaluation.benchmark import timings
+from datumwise.evaluation import timings
 
 
 def test_the_benchmark_gives_a_figure_for_every_part(monkeypatch, capsys, tmp_path):

@@ -266,7 +266,7 @@ def test_even_balanced_and_round_shares_show(rng):
 
 def test_the_calendar_tells_working_days_from_random_ones(rng):
     days = pd.date_range("2022-01-03", periods=700)
-    found = columns_of(drawn=rng.choice(days, N), worked=rng.choice(days[days.dayofweek < 5], N))
+    found = columns_of(drawn=rng.choice(days, N), worked=rng.choice(days[days.day_of_week < 5], N))
     assert found.uneven_weekdays["drawn"] < 1.7 < 3 < found.uneven_weekdays["worked"]
 
 
