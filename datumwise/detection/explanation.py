@@ -1,7 +1,6 @@
 """The last stage of `detect`: which rows, columns and groups a result rests on. It never changes the verdict."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -9,15 +8,17 @@ from datumwise.tables import Input
 
 from .detector import Detector
 from .evidence import gather_evidence
+from .groups import judge_groups
+from .irregularities import PlainResults
 from .occlusion import cell_weights, column_weights
-from .places import find_groups, find_stretches
+from .places import find_stretches
 from .result import Detection
 from .stages import Prepared, Scores
 from .suspects import most_suspect, show_rows
 
 
 def explain(
-    result: Detection, given: Input, prepared: Prepared, scores: Scores, detector: Detector, group_column: int | None
+    result: Detection, given: Input, prepared: Prepared, scores: Scores, detector: Detector, plain: PlainResults
 ) -> Detection:
     row_scores, alpha = np.where(prepared.filled, scores.rows, np.nan), result.alpha
     suspects = most_suspect(row_scores, prepared.table)
@@ -35,17 +36,17 @@ def explain(
         ]
         result, details = replace(result, evidence=evidence), replace(details, suspect_rows=weighed, plots=plots)
 
-    if result.verdict == "synthetic":
-        stretches = find_stretches(row_scores, alpha)
+    # A model that gives the table no p-value is not calibrated for its parts either.
+    spread = detector.classifier.config.group_spread if result.p_value else None
+    if result.verdict == "synthetic" and spread:
+        stretches = find_stretches(row_scores, alpha, spread)
         for stretch in stretches:
             stretch["first_line"] = result.line_of(stretch["first_row"])
             stretch["last_line"] = result.line_of(stretch["last_row"])
         result = replace(result, stretches=stretches)
 
-    if group_column is not None:
-        groups = []
-        if result.p_value:  # a model that is not calibrated for tables is not for groups either
-            keys = given.table.columns[group_column].cell_hashes()
-            groups = find_groups(row_scores, keys, partial(given.cells, group_column), alpha)
-        result = replace(result, groups=groups)
-    return replace(result, details=details)
+    if result.details.by is not None:
+        groups, score_plots = judge_groups(plain, row_scores, spread)
+        result, details = replace(result, groups=groups), replace(details, score_plots=score_plots)
+    details = replace(details, exhibits=plain.exhibits, clean_checks=plain.clean_checks)
+    return replace(result, irregularities=plain.irregularities, details=details)

@@ -88,6 +88,10 @@ def examine(
         theirs = {place: by_name[each.name] for place, each in enumerate(real.table.columns) if each.name in by_name}
         comparison = compare(table, _leave_out(real.table, theirs), real.file, alpha or DEFAULT_ALPHA)
 
+    from .irregularities import find_irregularities
+
+    plain = find_irregularities(given, group_column, [given.table.columns[place].label for place in reasons])
+
     # Imported only now, so that bad input is refused before PyTorch loads.
     from .detector import load_detector
     from .explanation import explain
@@ -113,7 +117,7 @@ def examine(
         details=Details(sha256=given.sha256, by=by, unit=given.unit),
     )
     result = judge(result, prepared, scores, detector.classifier.config)
-    return explain(result, given, prepared, scores, detector, group_column)
+    return explain(result, given, prepared, scores, detector, plain)
 
 
 def read_reference(reference: Any, **options: Any) -> Input:

@@ -10,13 +10,14 @@ from scipy.stats import chi2_contingency, ks_2samp, rankdata
 from datumwise.corpus.fidelity import Fold, cross_validate, one_thread, tree_features
 from datumwise.corpus.folder import copied_rows, stack
 from datumwise.errors import DatumwiseError
+from datumwise.forensics.finding import percent
 from tokenization_datumwise.choice import IDENTIFIER, Census, reason_to_ignore
 from tokenization_datumwise.column import AnyColumn, Column
 from tokenization_datumwise.digits import Digits
 from tokenization_datumwise.sampling import draw_rows
 from tokenization_datumwise.table import AnyTable, Table
 
-from .checks.base import percent, quote
+from .checks.base import quote
 from .result import Comparison, Difference
 
 MAX_ROWS, MIN_ROWS, MAX_COLUMNS = 4000, 50, 200

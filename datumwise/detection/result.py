@@ -6,6 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 import numpy as np
 import pandas as pd
 
+from datumwise.forensics.finding import Bars, Scatter
 from datumwise.tables.source import PassedOver, Unit
 
 Verdict = Literal["synthetic", "no_evidence", "inconclusive"]
@@ -37,6 +38,22 @@ class Evidence(TypedDict):
     cells: list[str]
 
 
+class Match(TypedDict):
+    rows: list[int]
+    columns: list[str]
+
+
+class Irregularity(TypedDict):
+    check: str
+    finding: str
+    p_value: float
+    rows: list[int]
+    columns: list[str]
+    innocent_explanation: str
+    groups: list[str]
+    matches: list[Match]
+
+
 class Stretch(TypedDict):
     first_row: int
     last_row: int
@@ -48,9 +65,10 @@ class Stretch(TypedDict):
 class Group(TypedDict):
     group: str
     n_rows: int
-    score: float
+    score: float | None
     p_value: float
     suspect: bool
+    reasons: list[str]
 
 
 class Difference(TypedDict):
@@ -82,6 +100,23 @@ class SuspectRow:
 
 
 @dataclass(frozen=True)
+class ShownRow:
+    row: int
+    cells: list[str]  # as the user wrote them
+    marks: list[bool]  # which cells the finding is about
+    is_first: bool = False  # of a set of rows that match
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """What the page shows beside an irregularity."""
+
+    plot: Bars | Scatter | None
+    columns: list[str]
+    rows: list[ShownRow]
+
+
+@dataclass(frozen=True)
 class Details:
     """What a report shows besides the result. It depends on how the file was saved, so it stays out of the JSON."""
 
@@ -90,6 +125,9 @@ class Details:
     unit: Unit = "row"  # what `row_lines` count
     suspect_rows: list[SuspectRow] = field(default_factory=list)
     plots: list[Any] = field(default_factory=list)  # one for each piece of evidence
+    exhibits: list[Exhibit] = field(default_factory=list)  # one for each irregularity
+    score_plots: dict[str, Bars] = field(default_factory=dict)  # for each group whose row scores are suspect
+    clean_checks: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -100,6 +138,7 @@ class Detection:
     model: str
     score: float | None = None
     p_value: float | None = None
+    q_value: float | None = None
     alpha: float
     stratum: str | None = None
     verdict: Verdict = "inconclusive"
@@ -110,6 +149,7 @@ class Detection:
     undone_edits: list[str] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
+    irregularities: list[Irregularity] = field(default_factory=list)
     stretches: list[Stretch] = field(default_factory=list)
     groups: list[Group] | None = None
     reference: Comparison | None = None

@@ -22,10 +22,13 @@ from datumwise.detection.checks import Bar
 from datumwise.detection.result import Detection
 from datumwise.errors import DatumwiseError, printable
 from datumwise.files import atomic, check_output
+from datumwise.forensics.finding import Scatter, figure, percent
+from datumwise.forensics.thresholds import FALSE_ALARMS
 
-from . import summary
+from . import excerpts, headline, summary
 
 _CARD_SECTIONS = ("Error rates", "Limits")
+_WIDTH, _HEIGHT = 160, 100  # of a scatter plot
 _STEPS = 120  # along the file
 
 
@@ -51,13 +54,17 @@ def write_report(
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters["names"] = _mark_names
+    environment.filters |= {"names": _mark_names, "sentence": _sentence, "group_name": headline.group_name}
+    environment.tests |= {"shows_scores": _shows_scores, "shows_rows": _shows_rows}
+    environment.globals |= {"excerpts": excerpts, "framed": _framed, "percent": percent}
     page = environment.get_template("page.html").render(
         results=results,
         errors=errors or {},
         alarms=summary.count_alarms(results),
         models={name: _describe_model(name) for name in dict.fromkeys(each.model for each in results)},
         words=summary,
+        heads=headline,
+        false_alarms=FALSE_ALARMS,
         distribution=_distribution,
         along=_along,
         place=_place,
@@ -67,14 +74,45 @@ def write_report(
         partial.write_text(page, encoding="utf-8")
 
 
+def _shows_scores(result: Detection) -> bool:
+    """Every table has rows that score highest. They are shown if the model accuses some, or can give nothing else."""
+    is_all_there_is = result.score is not None and result.p_value is None
+    is_accused = result.verdict == "synthetic" or bool(result.details.score_plots)
+    return bool(result.details.suspect_rows) and (is_accused or is_all_there_is)
+
+
+def _shows_rows(result: Detection) -> bool:
+    return _shows_scores(result) or bool(result.irregularities)
+
+
+def _sentence(text: str, end: str = ".") -> str:
+    return f"{text[:1].upper()}{text[1:]}{end}"
+
+
 def _mark_names(text: str) -> Markup:
     """Names in backticks as code. The text is escaped first."""
     return Markup(re.sub("`([^`]*)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
+def _framed(plot: Scatter) -> dict[str, Any]:
+    """A scatter plot's points in the picture's own units. The furthest outliers are drawn on its edge."""
+    low, high = np.quantile(np.vstack([plot.own, plot.others]), [0.005, 0.995], axis=0, method="nearest")
+
+    def placed(points: np.ndarray) -> list[list[float]]:
+        shares = ((points - low) / np.where(high > low, high - low, 1)).clip(0, 1)
+        return np.column_stack([_WIDTH * shares[:, 0], _HEIGHT * (1 - shares[:, 1])]).round(1).tolist()
+
+    x_ends, y_ends = ((figure(start), figure(end)) for start, end in zip(low, high, strict=True))
+    return {"own": placed(plot.own), "others": placed(plot.others), "x_ends": x_ends, "y_ends": y_ends}
+
+
 def _distribution(result: Detection) -> list[Bar]:
     counts, edges = np.histogram(result.row_scores[np.isfinite(result.row_scores)], 20, (0, 1))
-    return [Bar(f"{low:.2f} to {low + 0.05:.2f}", count, low >= 0.5) for low, count in zip(edges, counts, strict=False)]
+    is_marked = (edges >= 0.5) & (result.verdict == "synthetic")
+    return [
+        Bar(f"{low:.2f} to {low + 0.05:.2f}", count, marked)
+        for low, count, marked in zip(edges, counts, is_marked, strict=False)
+    ]
 
 
 def _along(result: Detection) -> list[Bar]:

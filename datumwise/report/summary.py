@@ -4,23 +4,23 @@ import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from datumwise.detection.checks.base import percent
+import numpy as np
+
 from datumwise.detection.result import Comparison, Detection, Group, Stretch
 from datumwise.errors import printable
+from datumwise.forensics.finding import percent
+from datumwise.forensics.parts import MIN_ROWS
 from datumwise.tables.source import PassedOver
 
-HEADLINES = {
-    "synthetic": "synthetic, in whole or part (evidence, not proof)",
-    "no_evidence": "no evidence of synthetic rows",
-    "inconclusive": "inconclusive",
-}
+from .headline import CHECKS, VERDICTS, group_name, headline, is_alarming, signs_of, suspect_groups
+
 KINDS = {"formatting": "How numbers are written", "distribution": "How values are distributed"}
-_LISTED = 8
+_LISTED, _LISTED_RANGES = 8, 100
 
 
 def summarise(result: Detection) -> str:
     width = min(shutil.get_terminal_size((120, 0)).columns, 120)
-    lines = [printable(f"{result.file}: {HEADLINES[result.verdict]}")]
+    lines = [printable(f"{result.file}: {headline(result)}")]
     for depth, text in _lines(result):
         indents = {"initial_indent": "  " * depth, "subsequent_indent": "  " * (depth + 1)}
         lines += textwrap.wrap(printable(text), max(width, 40), break_on_hyphens=False, **indents)  # type: ignore[arg-type]
@@ -29,6 +29,13 @@ def summarise(result: Detection) -> str:
 
 def _lines(result: Detection) -> Iterator[tuple[int, str]]:
     """Each with its depth. Findings are shown only with a verdict, as without one they would insinuate."""
+    for irregularity in result.irregularities[:_LISTED]:
+        yield 1, f"- {irregularity['finding']} {describe_rarity(irregularity['p_value'])}"
+        yield 2, f"Could be innocent: {irregularity['innocent_explanation']}"
+    if len(result.irregularities) > _LISTED:
+        yield 1, f"and {len(result.irregularities) - _LISTED} more irregularities, which --json and --report list"
+    if result.verdict != "synthetic" and is_alarming(result):
+        yield 1, f"the model's verdict on the table as a whole: {VERDICTS[result.verdict]}"
     if result.note:
         yield 1, result.note
     if result.score is not None:
@@ -54,9 +61,10 @@ def _lines(result: Detection) -> Iterator[tuple[int, str]]:
     yield from ((1, describe_stretch(stretch, result.details.unit)) for stretch in result.stretches)
     if result.groups is not None:
         yield 1, count_groups(result.groups, str(result.details.by))
-        for group in [group for group in result.groups if group["suspect"]][:_LISTED]:
-            figures = f"{group['n_rows']:,} rows, mean score {group['score']:.2f}, p-value {group['p_value']:.2g}"
-            yield 2, f"- {group['group'] or '(empty)'}: {figures}"
+        for group in suspect_groups(result)[:_LISTED]:
+            figures = f"{group['n_rows']:,} rows, p-value {group['p_value']:.2g}"
+            yield 2, f"- {group_name(group['group'])} ({figures}): {', '.join(signs_of(result, group))}"
+    yield 1, describe_clean(result)
     if comparison := result.reference:
         yield 1, f"against the reference: {describe_comparison(comparison)}"
         yield from ((2, f"- `{each['column']}`: {each['finding']}") for each in comparison["columns"][:_LISTED])
@@ -70,6 +78,28 @@ def describe_origin(result: Detection) -> str:
         return f"more likely made up from nothing ({fabricated:.0%}) than generated from a real table"
     family = f", by a {result.generator_family} generator," if result.generator_family else ""
     return f"more likely generated from a real table ({1 - fabricated:.0%}){family} than made up from nothing"
+
+
+def describe_rarity(share: float) -> str:
+    return f"About {percent(share)} of real tables show as much."
+
+
+def describe_clean(result: Detection) -> str:
+    if checks := result.details.clean_checks:
+        return f"tested and clean: {', '.join(CHECKS[check].tested for check in CHECKS if check in checks)}"
+    if result.irregularities:
+        return "no other test for irregularities applies"
+    return f"not tested for irregularities: that needs {MIN_ROWS} rows, and columns that vary"
+
+
+def list_rows(result: Detection, rows: Sequence[int]) -> str:
+    """Rising rows as ranges, by their lines if they have any."""
+    numbers = np.array(rows) if result.row_lines is None else result.row_lines[rows]
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1)[:_LISTED_RANGES] + 1)
+    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_LISTED_RANGES]]
+    more = f" and {len(runs[-1]):,} more, which --json lists" if len(runs) > _LISTED_RANGES else ""
+    unit = "rows, counting from 0" if result.row_lines is None else f"{result.details.unit}s"
+    return f"the {unit}: {', '.join(ranges)}{more}"
 
 
 def left_out(columns: dict[str, str]) -> list[str]:
@@ -105,9 +135,10 @@ def describe_stretch(stretch: Stretch, unit: str) -> str:
 
 def count_groups(groups: Sequence[Group], by: str) -> str:
     if not groups:
-        return f"no group of `{by}` could be tested: that needs a p-value for the table, and groups of 10 rows"
+        return f"no group of `{by}` could be tested: that needs {MIN_ROWS} rows in a group, and as many outside it"
     suspects = sum(group["suspect"] for group in groups)
-    return f"{suspects} of {len(groups):,} groups of `{by}` are suspect, allowing for the number tested"
+    verb = "is" if suspects == 1 else "are"
+    return f"{suspects} of {len(groups):,} groups of `{by}` {verb} suspect, allowing for the number tested"
 
 
 def describe_comparison(comparison: Comparison) -> str:

@@ -70,12 +70,16 @@ class StoredColumn:
     convention: Convention
     place: int  # in a line
     parts: DiskList
+    quantities: DiskList  # for each part, by code
 
     def digests(self) -> Iterable[Digest]:
         return self.parts
 
     def cell_hashes(self) -> np.ndarray:
         return np.concatenate([digest.hashes[digest.codes] for digest in self.parts])
+
+    def cell_quantities(self) -> np.ndarray:
+        return np.concatenate([each[digest.codes] for digest, each in zip(self.parts, self.quantities, strict=True)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +118,7 @@ def store(tables: Iterable[Table]) -> tuple[list[DiskList], StoredTable]:
 
     conventions = settle([partial(_values, parts) for parts in written])
     columns = [
-        StoredColumn(*heading, convention, place, DiskList(scratch))
+        StoredColumn(*heading, convention, place, DiskList(scratch), DiskList(scratch))
         for place, (heading, convention) in enumerate(zip(headings, conventions, strict=True))
     ]
     lines, sizes = Scratch(), [np.zeros(1, np.int64)]
@@ -123,6 +127,7 @@ def store(tables: Iterable[Table]) -> tuple[list[DiskList], StoredTable]:
         check_cells(part)
         for stored, column in zip(columns, part.columns, strict=True):
             stored.parts.append(column.digests()[0]._replace(codes=_narrow(column)))
+            stored.quantities.append(column.quantities)
         rows = zip(*(column.values[column.codes].tolist() for column in part.columns), strict=True)
         encoded = ["\t".join(row).encode() for row in rows]
         lines.write(b"".join(encoded))

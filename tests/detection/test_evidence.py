@@ -5,12 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import orders
+from scipy.special import expit
 from sklearn.datasets import load_diabetes
 
 import datumwise
 from datumwise.cli.main import main
 from datumwise.detection.checks import Subject, examine
-from datumwise.detection.places import find_groups, find_stretches
+from datumwise.detection.places import find_groups, find_stretches, fit_group_spread
 
 CLEAN = orders()
 RNG = np.random.default_rng(1)
@@ -99,21 +100,34 @@ def test_groups_keep_their_own_spelling():
     }
 
 
+SPREAD = [0.5, 6]
+
+
 def scores(shifts, seed=0):
     return 1 / (1 + np.exp(-np.random.default_rng(seed).normal(shifts)))
 
 
 def test_stretches_need_a_real_contrast():
-    assert sum(bool(find_stretches(scores(np.zeros(500), seed), 0.05)) for seed in range(60)) <= 3
-    assert find_stretches(scores(np.linspace(0, 0.5, 50_000)), 0.05) == []  # a drift, however sure
-    found = find_stretches(scores(np.repeat([0, 7, 0, 7, 0], [1000, 333, 4000, 60, 777])), 0.05)
+    assert sum(bool(find_stretches(scores(np.zeros(500), seed), 0.05, SPREAD)) for seed in range(60)) <= 3
+    assert find_stretches(scores(np.linspace(0, 0.5, 50_000)), 0.05, SPREAD) == []  # a drift, however sure
+    found = find_stretches(scores(np.repeat([0, 7, 0, 7, 0], [1000, 333, 4000, 60, 777])), 0.05, SPREAD)
     assert [(each["first_row"], each["last_row"]) for each in found] == [(1000, 1332), (5333, 5392)]
 
 
 def test_more_groups_take_more_evidence():
-    def top(n_groups):
-        keys = np.repeat(np.arange(n_groups), 50)
-        return find_groups(scores(2.0 * (keys == 0)), keys, lambda rows: list(map(str, keys[rows])), 0.05)[0]
+    def first(n_groups):
+        groups = np.repeat(np.arange(n_groups), 50)
+        p_values = find_groups(scores(2.0 * (groups == 0)), groups, n_groups, SPREAD)
+        assert p_values.argmin() == 0
+        return p_values[0]
 
-    few, many = top(4), top(400)
-    assert (few["group"], few["suspect"], many["group"], many["suspect"]) == ("0", True, "0", False)
+    assert first(4) < 0.05 < first(400)
+
+
+@pytest.mark.parametrize("drift", [0.2, 2])
+def test_the_fitted_spread_holds_on_other_real_tables(drift):
+    rng, sites = np.random.default_rng(0), np.repeat(np.arange(10), 40)
+    tables = [rng.normal(rng.normal(-5, drift, 10)[sites]) for _ in range(2000)]
+    spread = fit_group_spread(tables[:1000])
+    alarms = np.mean([find_groups(expit(each), sites, 10, spread).min() <= 0.05 for each in tables[1000:]])
+    assert alarms == pytest.approx(0.05, abs=0.025)

@@ -67,8 +67,3 @@ def name_of(column: Column) -> str:
 
 def quote(value: str) -> str:
     return "empty" if value == MISSING else f'"{value[:40]}{"…" * (len(value) > 40)}"'
-
-
-def percent(share: float) -> str:
-    """With a decimal near 0 and 1, so that a few rows never round to none or all."""
-    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.03 else f"{share:.0%}"

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from .base import Bar, Finding, Subject, percent
+from datumwise.forensics.finding import percent
+
+from .base import Bar, Finding, Subject
 
 _LONG = 7  # significant digits, which few instruments or people give
 

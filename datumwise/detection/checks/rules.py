@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from datumwise.forensics.finding import percent
 from tokenization_datumwise.column import Column
 from tokenization_datumwise.margin import N_CLASSES, N_COMMON
 from tokenization_datumwise.relations import GREATER, LESS
 
-from .base import Bar, Finding, Subject, name_of, percent, quote
+from .base import Bar, Finding, Subject, name_of, quote
 
 _SLIPS = "Some rows were typed in wrongly or corrected later, or the rule changed over time."
 _LEAST_STRENGTH = 0.4  # of a dependency that counts as a rule

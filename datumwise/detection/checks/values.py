@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
+from datumwise.forensics.finding import percent
 from tokenization_datumwise.canonical import number_text
 
-from .base import Bar, Finding, Subject, percent
+from .base import Bar, Finding, Subject
 
 _DRAWN = "as draws from a random-number generator would"
 
