@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from .checkpoints import export, load_checkpoint
     from .corpus.builder import build_corpus
     from .corpus.dataset import load_corpus, split_corpus
+    from .detection.cleaning import Cleaning, clean
     from .detection.flow import detect
     from .detection.result import Detection
+    from .detection.screening import screen
     from .errors import DatumwiseError
     from .generators import make_generator
     from .generators.base import Generator
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from .tables.reading import read_records
 
 __all__ = [
+    "Cleaning",
     "DatumCache",
     "DatumwiseConfig",
     "DatumwiseError",
@@ -40,17 +43,20 @@ __all__ = [
     "Generator",
     "SyntheticRowDetectionPipeline",
     "build_corpus",
+    "clean",
     "detect",
     "export",
     "load_checkpoint",
     "load_corpus",
     "make_generator",
     "read_records",
+    "screen",
     "split_corpus",
     "write_report",
 ]
 
 _MODULES = {
+    "Cleaning": ".detection.cleaning",
     "DatumCache": "modeling_datumwise.datums",
     "DatumwiseConfig": ".auto",
     "DatumwiseError": ".errors",
@@ -62,12 +68,14 @@ _MODULES = {
     "Generator": ".generators.base",
     "SyntheticRowDetectionPipeline": "modeling_datumwise.pipeline",
     "build_corpus": ".corpus.builder",
+    "clean": ".detection.cleaning",
     "detect": ".detection.flow",
     "export": ".checkpoints",
     "load_checkpoint": ".checkpoints",
     "load_corpus": ".corpus.dataset",
     "make_generator": ".generators",
     "read_records": ".tables.reading",
+    "screen": ".detection.screening",
     "split_corpus": ".corpus.dataset",
     "write_report": ".report.page",
 }

@@ -26,7 +26,7 @@ def score_rows(
     *,
     profile: Any = None,
     bf16: bool | None = None,
-    on_progress: Callable[[int], object] | None = None,
+    on_progress: Callable[[float], object] | None = None,
     part: tuple[int, int] = (0, 1),
 ) -> np.ndarray:
     """Each row's probability of being synthetic, for a table from `tokenizer.prepare`; NaN if it is unusable.
@@ -35,13 +35,14 @@ def score_rows(
     the rows were ordered, and not even rounding can tell.
 
     Args:
+        on_progress: is told the share of the rows that is done.
         part: `(i, n)` scores every n-th chunk of rows from the i-th on, and leaves the others NaN.
     """
     if not table.columns or (profile and not profile.column_features):
         return np.full(table.n_rows, np.nan)
     table = table.select(profile.source_labels) if profile else table
     first, places = _distinct(table.row_hashes())
-    scores, counts = np.full(len(first), np.nan), np.bincount(places)
+    scores = np.full(len(first), np.nan)
     step = max(1, (_CHUNK_CELLS_WITH_PROFILE if profile else _CHUNK_CELLS) // len(table.columns))
     starts = np.arange(0, len(first), step)[part[0] :: part[1]]
     # Statistics are most of a table model's work, so its threads each take a chunk. A row model's chunks share a cache,
@@ -60,7 +61,7 @@ def score_rows(
             for chunk, found in zip(chunks, each(partial(score, table.take(first[chosen])), chunks), strict=True):
                 scores[chosen[chunk]] = found
                 if on_progress:
-                    on_progress(int(counts[chosen[chunk]].sum()))
+                    on_progress((chosen[chunk[-1]] + 1) / len(first))
     return scores[places]
 
 

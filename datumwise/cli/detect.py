@@ -2,96 +2,69 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from datumwise.detection.flow import examine, read_reference
-from datumwise.detection.processes import Processes, join_processes
+from datumwise.detection.flow import Request, read_reference
+from datumwise.detection.processes import join_processes
 from datumwise.detection.result import Detection
-from datumwise.detection.verdict import check_alpha
-from datumwise.errors import DatumwiseError, ModelError, one_line, printable
+from datumwise.detection.screening import Outcome, check_reading, ranked, screen_entries, status_of
+from datumwise.errors import DatumwiseError, printable
 from datumwise.files import check_output
 from datumwise.report.page import check_report, write_report
-from datumwise.report.summary import count_alarms, summarise
-from datumwise.tables import Input, check_format, list_tables, read_input, write_frame
-from datumwise.tables.folders import dataset_files
+from datumwise.report.ranking import format_table, tally
+from datumwise.report.scores import write_scores
+from datumwise.report.summary import summarise
+from datumwise.tables import check_format
+from datumwise.tables.catalogue import Entry, list_entries
 from datumwise.tables.formats import STDIN
 
-_WRITTEN_ROWS = 1 << 19  # at a time
+# For each choice of --fail-on, the statuses that fail. The lower bar includes the higher.
+_FAILING = {None: (), "synthetic": ("synthetic",), "irregular": ("synthetic", "irregular")}
 
 
 def detect_files(
     paths: Sequence[str],
     *,
     as_json: bool,
+    details: bool,
+    fail_on: str | None,
     rows: Path | None,
     report: Path | None,
     reference: str | None,
     reference_sheet: str | None,
-    alpha: float | None,
+    all_sheets: bool,
     encoding: str | None,
     sheet: str | None,
     format: str | None,
     **options: Any,
 ) -> int:
     """Returns the exit status. A file that cannot be read is reported, and the others are still scored."""
-    check_alpha(alpha)
-    refusals: dict[str, str] = {}
-    parts = _expand(paths, format, refusals)
-    files = [file for file, _ in parts]
+    request = Request(**options)
+    check_reading(all_sheets, sheet, format)
+    entries = list_entries(paths, all_sheets=all_sheets, format=format, encoding=encoding)
     with join_processes() as processes:
-        if processes.size > 1 and STDIN in (*files, reference):
+        if processes.size > 1 and STDIN in (*paths, reference):
             raise DatumwiseError("several processes cannot share standard input: give a file")
         if processes.rank == 0:
-            _check_outputs(rows, report, [*files, reference], [path for _, each in parts for path in each])
-        real = read_reference(reference, encoding=encoding, sheet=reference_sheet) if reference else None
-        read = partial(_read, refusals=refusals, encoding=encoding, sheet=sheet, format=format)
-        attempt = partial(_attempt, read=read, score=partial(examine, real=real, alpha=alpha, **options))
-        if processes.size == 1:
-            outcomes: Any = (attempt(file, processes) for file in files)
-        else:
-            sizes = [sum(path.stat().st_size for path in each if path.is_file()) for _, each in parts]
-            outcomes = _across_processes(files, sizes, processes, attempt)
-        return 0 if processes.rank else _publish(zip(files, outcomes, strict=True), as_json, rows, report)
+            _check_outputs(rows, report, [*paths, reference], entries)
+        if reference:
+            request = replace(request, real=read_reference(reference, encoding=encoding, sheet=reference_sheet))
+        reading = {"sheet": sheet, "format": format, "encoding": encoding}
+        outcomes = screen_entries(entries, request, reading, processes)
+        if processes.rank:
+            return 0
+        _print(outcomes, as_json, details)
+        _write(outcomes, rows, report)
+    statuses = set(map(status_of, outcomes))
+    return 2 if "unreadable" in statuses else int(not statuses.isdisjoint(_FAILING[fail_on]))
 
 
-def _expand(paths: Sequence[str], format: str | None, refusals: dict[str, str]) -> list[tuple[str, list[Path]]]:
-    """Each table with its files. A path that cannot be looked into has none, and gets its cause in `refusals`."""
-    tables = []
-    for path in paths:
-        try:
-            holds_tables = path != STDIN and Path(path).is_dir() and not dataset_files(Path(path), format)
-            for file in map(str, list_tables(Path(path))) if holds_tables else [path]:
-                tables.append((file, dataset_files(Path(file), format) or [Path(file)]))
-        except (DatumwiseError, OSError) as error:
-            tables.append((path, []))
-            refusals[path] = _cause(error)
-    return tables
-
-
-def _read(file: str, refusals: dict[str, str], **options: Any) -> Input:
-    if file in refusals:
-        raise DatumwiseError(refusals[file])
-    return read_input(file, **options)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, DatumwiseError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "there is not enough memory"
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    return f"unexpected {type(error).__name__}: {one_line(error)[:200]}"
-
-
-def _check_outputs(rows: Path | None, report: Path | None, names: Sequence[str | None], parts: list[Path]) -> None:
-    inputs: list[str | Path] = [*parts, *("/dev/stdin" if name == STDIN else name for name in names if name)]
+def _check_outputs(rows: Path | None, report: Path | None, names: Sequence[str | None], entries: list[Entry]) -> None:
+    inputs: list[str | Path] = [path for entry in entries for path in entry.paths]
+    inputs += ["/dev/stdin" if name == STDIN else name for name in names if name]
     if rows:
         check_format(rows)
         check_output(rows, inputs)
@@ -99,72 +72,29 @@ def _check_outputs(rows: Path | None, report: Path | None, names: Sequence[str |
         check_report(report, inputs)
 
 
-def _attempt(
-    file: str, processes: Processes, read: Callable[[str], Input], score: Callable[..., Detection]
-) -> Detection | str:
-    """The result, or the cause. All processes read the file, and go on only if they found the same."""
-    try:
-        given, cause = read(file), None
-    except Exception as error:  # whatever one file does, the others keep their results
-        given, cause = None, _cause(error)
-    causes, hashes = zip(*processes.gather((cause, given and given.sha256)), strict=True)
-    if any(causes) or len(set(hashes)) > 1:
-        return next(filter(None, causes), "its copies on the machines differ")
-    try:
-        return score(given, processes=processes)
-    except ModelError:
-        raise
-    except Exception as error:
-        if processes.size > 1 and not isinstance(error, DatumwiseError):
-            raise  # the other processes would wait for this one's rows
-        return _cause(error)
+def _print(outcomes: list[Outcome], as_json: bool, details: bool) -> None:
+    """JSON comes in the order given. One table gets its details, and several get a ranked table."""
+    for each in outcomes:
+        if not isinstance(each, Detection) and not each.is_empty:
+            print(printable(f"datumwise: {each.name}: {each.cause}"), file=sys.stderr)
+    if as_json:
+        for each in outcomes:
+            print(json.dumps(each.to_dict()))
+    elif details or len(outcomes) == 1:
+        for each in ranked(outcomes):
+            if isinstance(each, Detection):
+                print(summarise(each), end="\n\n" if len(outcomes) > 1 else "\n")
+    if len(outcomes) > 1 or status_of(outcomes[0]) == "empty":
+        if not as_json:
+            print(format_table(outcomes), end="\n\n")
+        print(tally(outcomes), file=sys.stderr if as_json else sys.stdout)
+    sys.stdout.flush()
 
 
-def _across_processes(
-    files: list[str], sizes: list[int], processes: Processes, attempt: Callable[[str, Processes], Detection | str]
-) -> list[Detection | str]:
-    """Large files first, by all processes together, and then the others, each by one."""
-    lists, sizes_by_rank = zip(*processes.gather((files, sizes)), strict=True)
-    if any(each != files for each in lists):
-        raise DatumwiseError("the machines found different files: give each the same paths and folders")
-    ranks = processes.assign(sizes_by_rank[0])
-    outcomes = {place: attempt(files[place], processes) for place, rank in enumerate(ranks) if rank is None}
-    for found in processes.gather(
-        {place: attempt(files[place], Processes()) for place, rank in enumerate(ranks) if rank == processes.rank}
-    ):
-        outcomes |= found
-    return [outcomes[place] for place in range(len(files))]
-
-
-def _publish(
-    outcomes: Iterator[tuple[str, Detection | str]], as_json: bool, rows: Path | None, report: Path | None
-) -> int:
-    results: list[Detection] = []
-    errors: dict[str, str] = {}
-    for file, outcome in outcomes:
-        if isinstance(outcome, str):
-            errors[file] = outcome
-            print(printable(f"datumwise: {file}: {outcome}"), file=sys.stderr)
-            if as_json:
-                print(json.dumps({"file": file, "error": outcome}), flush=True)
-        else:
-            results.append(outcome)
-            print(json.dumps(outcome.to_dict()) if as_json else summarise(outcome), flush=True)
-    if alarms := count_alarms(results):
-        print(alarms, file=sys.stderr if as_json else sys.stdout)
+def _write(outcomes: list[Outcome], rows: Path | None, report: Path | None) -> None:
+    results = [each for each in outcomes if isinstance(each, Detection)]
     if rows and results:
-        write_frame(_row_scores(results), rows)
+        write_scores(results, rows)
     if report and results:
-        write_report(results, report, errors=errors)
+        write_report(outcomes, report)
         print(printable(f"Wrote {report}, which contains rows of the data"), file=sys.stderr)
-    return 2 if errors else 0
-
-
-def _row_scores(results: list[Detection]) -> Iterator[pd.DataFrame]:
-    for result in results:
-        for start in range(0, len(result.row_scores), _WRITTEN_ROWS):
-            scores = result.row_scores[start : start + _WRITTEN_ROWS].astype(np.float32)
-            rows = start + np.arange(len(scores))
-            lines = pd.NA if result.row_lines is None else result.row_lines[rows]
-            file = str(result.file).encode(errors="backslashreplace").decode()  # a file's name need not be UTF-8
-            yield pd.DataFrame({"file": file, "row": rows, "score": scores, "line": lines}).astype({"line": "Int64"})

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from datumwise.errors import DatumwiseError, printable
 from datumwise.generators import FAST_GENERATORS, GENERATORS, HABITS, PAPER_GENERATORS
@@ -63,23 +63,43 @@ def _parser() -> argparse.ArgumentParser:
     generating.add_argument("--seed", type=int, default=0)
     generating.add_argument("--budget", type=float, default=1.0, help="scales the training steps of neural generators")
 
-    detect = commands.add_parser("detect", parents=[reading], help="score tables")
-    detect.set_defaults(run=_detect)
-    detect.add_argument("files", nargs="+", metavar="FILE", help="a table in any --format, a folder, or -")
-    detect.add_argument("--report", type=Path, metavar="OUT.html", help="write a page with the evidence, rows included")
-    detect.add_argument("--by", metavar="COLUMN", help="test each site, batch or other group against the rest")
-    detect.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="leave it out; can be repeated")
-    detect.add_argument("--reference", metavar="REAL", help="also compare with a real table of the same kind")
-    detect.add_argument("--sheet", help="the sheet or table of a file with several, by name or counting from 1")
-    detect.add_argument("--reference-sheet", metavar="SHEET", help="the same for the reference")
-    detect.add_argument("--format", choices=FORMAT_NAMES, help="where a file's name does not say (default: csv)")
-    detect.add_argument("--json", action="store_true", help="print one line of JSON per file")
-    detect.add_argument("--rows", type=Path, metavar="OUT", help="write every row's score to a .csv or .parquet file")
-    detect.add_argument("--model", metavar="NAME_OR_DIR", help="a bundled name, a checkpoint folder or a Hub repo id")
-    detect.add_argument(
+    scoring = argparse.ArgumentParser(add_help=False, parents=[reading])
+    scoring.add_argument("--sheet", help="the sheet or table of a file with several, by name or counting from 1")
+    scoring.add_argument("--format", choices=FORMAT_NAMES, help="where a file's name does not say (default: csv)")
+    scoring.add_argument("--ignore", action="append", default=[], metavar="COLUMN", help="leave it out; repeatable")
+    scoring.add_argument("--json", action="store_true", dest="as_json", help="print one line of JSON per table")
+    scoring.add_argument("--model", metavar="NAME_OR_DIR", help="a bundled name, a checkpoint folder or a Hub repo id")
+    scoring.add_argument(
         "--alpha", type=float, help="the accepted false-alarm rate (default: 0.01, if the model supports it)"
     )
-    detect.add_argument("--no-bf16", dest="bf16", action="store_false", default=None, help="compute in fp32")
+    scoring.add_argument("--no-bf16", dest="bf16", action="store_false", default=None, help="compute in fp32")
+
+    detect = commands.add_parser("detect", parents=[scoring], help="score a table, or screen many")
+    detect.set_defaults(run=_detect)
+    detect.add_argument("paths", nargs="+", metavar="FILE", help="a table in any --format, a folder, hf://… or -")
+    detect.add_argument("--report", type=Path, metavar="OUT.html", help="write a page with the evidence, rows included")
+    detect.add_argument("--rows", type=Path, metavar="OUT", help="write every row's score to a .csv or .parquet file")
+    detect.add_argument("--by", metavar="COLUMN", help="test each site, batch or other group against the rest")
+    detect.add_argument("--reference", metavar="REAL", help="also compare with a real table of the same kind")
+    detect.add_argument("--reference-sheet", metavar="SHEET", help="the reference's sheet or table")
+    detect.add_argument("--all-sheets", action="store_true", help="screen every sheet or table of each file")
+    detect.add_argument("--details", action="store_true", help="with several tables, also print each one's findings")
+    detect.add_argument(
+        "--fail-on", choices=["synthetic", "irregular"], help="then exit with 1; irregular includes synthetic"
+    )
+
+    clean = commands.add_parser("clean", parents=[scoring], help="take the synthetic rows out of a table")
+    clean.set_defaults(run=_clean)
+    clean.add_argument("file", metavar="FILE")
+    clean.add_argument("--output", required=True, type=Path, metavar="OUT", help="for the kept rows")
+    clean.add_argument("--removed", type=Path, metavar="OUT", help="default: NAME.removed.csv beside NAME.csv")
+    clean.add_argument(
+        "--max-loss",
+        type=float,
+        default=argparse.SUPPRESS,
+        metavar="SHARE",
+        help="of the real rows, that may go with the fakes (default: 0.05)",
+    )
 
     synthesize = commands.add_parser(
         "synthesize", parents=[generating], help="make a synthetic twin of a table, or make one up"
@@ -151,8 +171,18 @@ def _detect(args: argparse.Namespace) -> int:
     from datumwise.cli.detect import detect_files
 
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")  # its 1,024 kernels take 350 MB more, for no gain
-    options = {key: value for key, value in vars(args).items() if key not in ("run", "files", "json")}
-    return detect_files(args.files, as_json=args.json, **options)
+    return detect_files(**_options(args))
+
+
+def _clean(args: argparse.Namespace) -> int:
+    from datumwise.cli.clean import clean_file
+
+    clean_file(**_options(args))
+    return 0
+
+
+def _options(args: argparse.Namespace) -> dict[str, Any]:
+    return {key: value for key, value in vars(args).items() if key != "run"}
 
 
 def _synthesize(args: argparse.Namespace) -> int:

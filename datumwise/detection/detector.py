@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy.special import logit
-from tqdm.auto import tqdm
 
 from datumwise.checkpoints import load_checkpoint, locate
 from modeling_datumwise.hardware import best_device
@@ -18,6 +18,7 @@ from tokenization_datumwise.tokenizer import DatumwiseTokenizer
 
 from .calibration import Calibration, stratum_of
 from .processes import Processes
+from .progress import OnProgress
 from .stages import Prepared, Scores, TableScores
 from .verdict import why_inconclusive
 
@@ -33,17 +34,16 @@ class Detector:
         profile = self.tokenizer.profile(chosen, prepared=True) if self.tokenizer.cell_features else None
         return Prepared(chosen, ~table.blank_rows(), profile)
 
-    def score(self, prepared: Prepared, processes: Processes) -> Scores:
-        with _progress_bar(prepared.table.n_rows, hidden=processes.rank > 0) as bar:
-            own_rows = score_rows(
-                self.classifier,
-                self.tokenizer,
-                prepared.table,
-                profile=prepared.profile,
-                bf16=self.bf16,
-                part=(processes.rank, processes.size),
-                on_progress=lambda rows: bar.update(rows * processes.size),
-            )
+    def score(self, prepared: Prepared, processes: Processes, on_progress: OnProgress) -> Scores:
+        own_rows = score_rows(
+            self.classifier,
+            self.tokenizer,
+            prepared.table,
+            profile=prepared.profile,
+            bf16=self.bf16,
+            part=(processes.rank, processes.size),
+            on_progress=on_progress,
+        )
         rows = processes.merge(own_rows)
         if prepared.profile is None or why_inconclusive(prepared.profile):
             return Scores(rows)
@@ -65,19 +65,16 @@ class Detector:
         )
 
 
-def load_detector(name: str | Path, bf16: bool | None = None) -> Detector:
+def load_detector(name: str | Path, bf16: bool | None = None, *, on_cpu: bool = False) -> Detector:
     """The checkpoint on the best device, kept in memory until its files change."""
     folder = locate(name).resolve()
     version = tuple(sorted((path.name, path.stat().st_mtime_ns) for path in folder.iterdir()))
-    return Detector(*_load(folder, version), bf16)
+    return Detector(*_load(folder, torch.device("cpu") if on_cpu else best_device(), version), bf16)
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, _version: object) -> tuple[DatumwiseForSequenceClassification, DatumwiseTokenizer]:
+def _load(
+    folder: Path, device: torch.device, _version: object
+) -> tuple[DatumwiseForSequenceClassification, DatumwiseTokenizer]:
     classifier, tokenizer = load_checkpoint(folder)
-    return classifier.to(best_device()), tokenizer
-
-
-def _progress_bar(n_rows: int, *, hidden: bool) -> tqdm:
-    """Shown on a terminal only, and only after a second."""
-    return tqdm(desc="Scoring", total=n_rows, unit="row", unit_scale=True, leave=False, disable=hidden or None, delay=1)
+    return classifier.to(device), tokenizer

@@ -1,9 +1,10 @@
 """`datumwise.detect`: read, prepare, score, judge, explain."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +15,38 @@ from tokenization_datumwise.table import AnyTable
 
 from .calibration import DEFAULT_ALPHA
 from .processes import Processes
+from .progress import OnProgress, progress_bar
 from .result import Details, Detection
 from .verdict import check_alpha, choose_alpha, judge
+
+if TYPE_CHECKING:
+    from .detector import Detector
 
 DEFAULT_MODEL = "datumwise-table"
 IGNORED, GROUPING = "ignored on request", "used for grouping"  # reasons for leaving a column out
 _LISTED_COLUMNS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What is asked of each table. `detect` describes the options."""
+
+    model: str | Path | None = None
+    alpha: float | None = None
+    by: str | None = None
+    ignore: str | Sequence[str] = ()
+    real: Input | None = None  # the reference
+    bf16: bool | None = None
+    on_cpu: bool = False  # even where there is an accelerator
+
+    def __post_init__(self) -> None:
+        check_alpha(self.alpha)
+
+    @cached_property
+    def detector(self) -> "Detector":
+        from .detector import load_detector  # only now, so that bad input is refused before PyTorch loads
+
+        return load_detector(self.model or DEFAULT_MODEL, self.bf16, on_cpu=self.on_cpu)
 
 
 def detect(
@@ -39,8 +66,8 @@ def detect(
     """Score a table and each of its rows.
 
     Args:
-        table: the path of a file or a Parquet dataset, `-` for standard input, a pandas or Polars frame, an
-            Arrow table, a dataset or a list of dicts.
+        table: the path of a file or a Parquet dataset, here or on the Hub, `-` for standard input, a pandas or Polars
+            frame, an Arrow table, a dataset or a list of dicts.
         model: a bundled name, a checkpoint folder or a Hub repo id.
         alpha: the share of real tables that may be accused. By default it is 0.01, or 0.05 for a checkpoint
             that was calibrated on too few tables for that.
@@ -56,24 +83,18 @@ def detect(
     Raises:
         DatumwiseError: if a table or the model cannot be read.
     """
-    check_alpha(alpha)
+    request = Request(model=model, alpha=alpha, by=by, ignore=ignore, bf16=bf16)
     given = read_input(table, encoding=encoding, sheet=sheet, format=format)
-    real = None if reference is None else read_reference(reference, encoding=encoding, sheet=reference_sheet)
-    return examine(given, real=real, model=model, alpha=alpha, by=by, ignore=ignore, bf16=bf16, processes=Processes())
+    if reference is not None:
+        request = replace(request, real=read_reference(reference, encoding=encoding, sheet=reference_sheet))
+    return examine(given, request)
 
 
 def examine(
-    given: Input,
-    *,
-    real: Input | None,
-    model: str | Path | None,
-    alpha: float | None,
-    by: str | None,
-    ignore: str | Sequence[str] = (),
-    bf16: bool | None,
-    processes: Processes,
+    given: Input, request: Request, processes: Processes | None = None, on_progress: OnProgress | None = None
 ) -> Detection:
-    """`detect` on tables that have been read. Each of the processes scores some of the rows."""
+    """`detect` on a table that has been read. Each of the processes scores some of the rows."""
+    by, ignore, real, alpha = request.by, request.ignore, request.real, request.alpha
     group_column = None if by is None else _find_column(given.table, by, "group by")
     ignore = [ignore] if isinstance(ignore, str) else ignore or []
     reasons = {_find_column(given.table, name, "ignore"): IGNORED for name in ignore}
@@ -92,19 +113,17 @@ def examine(
 
     plain = find_irregularities(given, group_column, [given.table.columns[place].label for place in reasons])
 
-    # Imported only now, so that bad input is refused before PyTorch loads.
-    from .detector import load_detector
+    detector = request.detector
     from .explanation import explain
 
-    model = model or DEFAULT_MODEL
-    detector = load_detector(model, bf16)
     prepared = detector.prepare(table)
-    scores = detector.score(prepared, processes)
+    with progress_bar(hidden=bool(on_progress)) as bar:
+        scores = detector.score(prepared, processes or Processes(), on_progress or bar)
     result = Detection(
         file=given.file,
         n_rows=int(np.count_nonzero(prepared.filled)),
         n_columns=len(prepared.scored.columns),
-        model=str(model),
+        model=str(request.model or DEFAULT_MODEL),
         alpha=choose_alpha(alpha, detector.classifier.config),
         ignored_columns=prepared.scored.ignored,
         undone_edits=prepared.profile.edits.describe() if prepared.profile else [],
@@ -117,6 +136,7 @@ def examine(
         details=Details(sha256=given.sha256, by=by, unit=given.unit),
     )
     result = judge(result, prepared, scores, detector.classifier.config)
+    result = replace(result, q_value=result.p_value)  # until it is screened among others
     return explain(result, given, prepared, scores, detector, plain)
 
 

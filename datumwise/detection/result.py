@@ -130,9 +130,14 @@ class Details:
     clean_checks: list[str] = field(default_factory=list)
 
 
+def table_name(file: str, sheet: str | None) -> str:
+    return file if sheet is None else f"{file} [{sheet}]"
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Detection:
     file: str | None
+    sheet: str | None = None  # where all the sheets of a file were screened
     n_rows: int
     n_columns: int
     model: str
@@ -159,6 +164,16 @@ class Detection:
     row_index: pd.Index | None = field(default=None, repr=False)  # of a DataFrame
     row_is_record: np.ndarray | None = field(default=None, repr=False)  # False for an empty or passed-over row
     details: Details = field(default_factory=Details, repr=False)
+
+    @property
+    def name(self) -> str | None:
+        return self.file and table_name(self.file, self.sheet)
+
+    def _repr_html_(self) -> str:
+        """The report, for a notebook."""
+        from datumwise.report import inline, page
+
+        return inline.framed(page.render_report(self))
 
     @property
     def indexed_scores(self) -> pd.Series:

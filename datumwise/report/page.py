@@ -9,7 +9,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,15 @@ from markupsafe import Markup, escape
 from datumwise.detection.calibration import Calibration
 from datumwise.detection.checks import Bar
 from datumwise.detection.result import Detection
+from datumwise.detection.screening import Failure, Outcome, outcomes_of, ranked, with_q_values
 from datumwise.errors import DatumwiseError, printable
 from datumwise.files import atomic, check_output
 from datumwise.forensics.finding import Scatter, figure, percent
 from datumwise.forensics.thresholds import FALSE_ALARMS
 
-from . import excerpts, headline, summary
+from . import excerpts, headline, ranking, summary
+
+Results: TypeAlias = Detection | Sequence[Outcome] | pd.DataFrame
 
 _CARD_SECTIONS = ("Error rates", "Limits")
 _WIDTH, _HEIGHT = 160, 100  # of a scatter plot
@@ -38,13 +41,25 @@ def check_report(path: Path, inputs: Sequence[str | Path]) -> None:
     check_output(path, inputs)
 
 
-def write_report(
-    results: Detection | Sequence[Detection], path: str | Path, *, errors: Mapping[str, str] | None = None
-) -> None:
-    """Write one page about one result or several. `errors` are the causes for files that could not be read."""
-    results, path = [results] if isinstance(results, Detection) else list(results), Path(path).expanduser()
-    inputs = [file for each in results for file in (each.file, each.reference and each.reference["file"]) if file]
-    check_report(path, inputs)
+def write_report(results: Results, path: str | Path, *, errors: Mapping[str, str] | None = None) -> None:
+    """Write one page about one result, several, or a frame from `screen`. `errors` are the causes for unread files."""
+    outcomes, path = _outcomes(results), Path(path).expanduser()
+    references = [each.reference["file"] for each in outcomes if isinstance(each, Detection) and each.reference]
+    check_report(path, [file for file in (*(each.file for each in outcomes), *references) if file])
+    page = render_report([*outcomes, *(Failure(file, cause) for file, cause in (errors or {}).items())])
+    with atomic(path) as partial:
+        partial.write_text(page, encoding="utf-8")
+
+
+def _outcomes(results: Results) -> list[Outcome]:
+    if isinstance(results, pd.DataFrame):
+        return outcomes_of(results)
+    return [results] if isinstance(results, Detection) else list(results)
+
+
+def render_report(given: Results) -> str:
+    outcomes = ranked(with_q_values(_outcomes(given)))
+    results = [each for each in outcomes if isinstance(each, Detection)]
     package = files("datumwise.report")
     environment = Environment(
         loader=FunctionLoader(lambda name: (package / name).read_text(encoding="utf-8")),
@@ -57,10 +72,10 @@ def write_report(
     environment.filters |= {"names": _mark_names, "sentence": _sentence, "group_name": headline.group_name}
     environment.tests |= {"shows_scores": _shows_scores, "shows_rows": _shows_rows}
     environment.globals |= {"excerpts": excerpts, "framed": _framed, "percent": percent}
-    page = environment.get_template("page.html").render(
+    return environment.get_template("page.html").render(
         results=results,
-        errors=errors or {},
-        alarms=summary.count_alarms(results),
+        outcomes=outcomes,
+        ranking=ranking,
         models={name: _describe_model(name) for name in dict.fromkeys(each.model for each in results)},
         words=summary,
         heads=headline,
@@ -70,8 +85,6 @@ def write_report(
         place=_place,
         made=f"Datumwise {version('datumwise')} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
     )
-    with atomic(path) as partial:
-        partial.write_text(page, encoding="utf-8")
 
 
 def _shows_scores(result: Detection) -> bool:

@@ -20,7 +20,7 @@ _LISTED, _LISTED_RANGES = 8, 100
 
 def summarise(result: Detection) -> str:
     width = min(shutil.get_terminal_size((120, 0)).columns, 120)
-    lines = [printable(f"{result.file}: {headline(result)}")]
+    lines = [printable(f"{result.name}: {headline(result)}")]
     for depth, text in _lines(result):
         indents = {"initial_indent": "  " * depth, "subsequent_indent": "  " * (depth + 1)}
         lines += textwrap.wrap(printable(text), max(width, 40), break_on_hyphens=False, **indents)  # type: ignore[arg-type]
@@ -149,14 +149,3 @@ def describe_comparison(comparison: Comparison) -> str:
 def describe_copies(comparison: Comparison) -> str:
     copied, repeated = percent(comparison["copied_share"]), percent(comparison["repeated_in_reference"])
     return f"{copied} of the rows equal a row of the reference, and {repeated} of its own rows equal another"
-
-
-def count_alarms(results: Sequence[Detection]) -> str | None:
-    judged = [result for result in results if result.verdict != "inconclusive"]
-    if len(judged) < 2:
-        return None
-    flagged = sum(each.verdict == "synthetic" for each in judged)
-    return (
-        f"{flagged} of {len(judged)} tables flagged. If all were real, chance alone would flag "
-        f"up to {sum(each.alpha for each in judged):.2g} on average."
-    )

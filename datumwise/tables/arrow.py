@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
+import pyarrow as pa
 from pyarrow import feather, ipc
 
 from tokenization_datumwise.frames import frame_of_arrow
@@ -11,16 +12,19 @@ from .grid import BATCH_CELLS
 from .source import Source
 
 
-def read_arrow(source: Source) -> Iterator[pd.DataFrame]:
+def arrow_batches(source: Source) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     if source.starts_with(b"FEA1"):
         table = feather.read_table(source.stream)
-        schema, batches = table.schema, iter(table.to_batches())
-    elif source.starts_with(b"ARROW1"):
+        return table.schema, iter(table.to_batches())
+    if source.starts_with(b"ARROW1"):
         file = ipc.open_file(source.stream)
-        schema, batches = file.schema, map(file.get_batch, range(file.num_record_batches))
-    else:
-        stream = ipc.open_stream(source.stream)
-        schema, batches = stream.schema, iter(stream)
+        return file.schema, map(file.get_batch, range(file.num_record_batches))
+    stream = ipc.open_stream(source.stream)
+    return stream.schema, iter(stream)
+
+
+def read_arrow(source: Source) -> Iterator[pd.DataFrame]:
+    schema, batches = arrow_batches(source)
     yield frame_of_arrow(schema.empty_table())
     n_rows = 1 + BATCH_CELLS // max(1, len(schema))
     for batch in batches:

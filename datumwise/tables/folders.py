@@ -7,7 +7,7 @@ from datumwise.errors import DatumwiseError
 
 from .formats import DATASET, FORMATS, find_format
 
-_DATASET_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
+DATASET_MARKS = ("_SUCCESS", "_metadata", "_common_metadata")
 # As Spark, Arrow and Dask, pandas, DuckDB and Hugging Face name the files of one table.
 _PART_NAME = re.compile(r"(part)[-._]\d.*|()[0-9a-f]{32}-\d+|(data)_\d+|(.*)-\d{5}-of-\d{5}.*")
 # Folders whose logs say which Parquet files still count, by what marks them.
@@ -44,7 +44,7 @@ def dataset_files(folder: Path, format: str | None = None) -> list[Path]:
     names = [_PART_NAME.fullmatch(path.stem) for path in files]
     nested = [part for path in files for part in path.parts[:-1]]
     declared = (
-        format == DATASET or find_format(folder) == "parquet" or any(str(path) in _DATASET_MARKS for path in inner)
+        format == DATASET or find_format(folder) == "parquet" or any(str(path) in DATASET_MARKS for path in inner)
     )
     evident = (
         files == tables

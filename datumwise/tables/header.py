@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import EmptyTableError
 from tokenization_datumwise.canonical import NUMBER, canonical_text
 from tokenization_datumwise.non_records import HEADER, merge_names
 from tokenization_datumwise.written import is_blank, is_value
@@ -50,7 +50,7 @@ class Top:
     def __init__(self, records: Sequence[Record]) -> None:
         self.records = [record for record in records if any(map(str.strip, record.fields))]
         if not self.records:
-            raise DatumwiseError("the file holds only empty rows")
+            raise EmptyTableError("the file holds only empty rows")
         self.body = [record for record in self.records if not record.is_comment]
         if len(self.body) < 2:
             self.body = self.records

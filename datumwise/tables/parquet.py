@@ -1,6 +1,7 @@
 """Parquet files, and folders of them that make one table."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -26,20 +27,32 @@ def read_parquet(source: Source) -> Iterator[pd.DataFrame]:
 def parse_parquet(stream: IO[bytes] | Path) -> Iterator[pd.DataFrame]:
     """A stored index is a column like any other, as it would be in a CSV file."""
     try:
-        width = max(1, len(parquet.read_schema(stream)))
-        check_width(width)
-        with parquet.ParquetFile(
-            stream,
-            pre_buffer=False,
-            buffer_size=_BUFFER_BYTES // width,
-            coerce_int96_timestamp_unit="us",  # in nanoseconds, the years before 1677 and after 2262 wrap around
-        ) as file:
-            yield frame_of_arrow(file.schema_arrow.empty_table())
-            for batch in file.iter_batches(max(64, _BATCH_CELLS // width), use_threads=False):
+        with parquet_batches(stream) as (schema, batches):
+            yield frame_of_arrow(schema.empty_table())
+            for batch in batches:
                 batch.validate(full=True)  # or text that is not UTF-8 would fail much later
                 yield frame_of_arrow(batch)
     except (OSError, pa.ArrowException) as error:
         raise DatumwiseError(f"the file is not Parquet, or is cut off: {one_line(error)}") from error
+
+
+@contextmanager
+def parquet_batches(stream: IO[bytes] | Path) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
+    width = max(1, len(parquet.read_schema(stream)))
+    check_width(width)
+    with parquet.ParquetFile(
+        stream,
+        pre_buffer=False,
+        buffer_size=_BUFFER_BYTES // width,
+        coerce_int96_timestamp_unit="us",  # in nanoseconds, the years before 1677 and after 2262 wrap around
+    ) as file:
+        yield file.schema_arrow, file.iter_batches(max(64, _BATCH_CELLS // width), use_threads=False)
+
+
+def partition_keys(inner: Path) -> dict[str, str | None]:
+    """From the folders named `key=value` in a file's path within its dataset."""
+    pairs = [map(unquote, part.split("=", 1)) for part in inner.parts[:-1] if "=" in part]
+    return {key: None if value == _NO_VALUE else value for key, value in pairs}
 
 
 def parse_dataset(folder: Path, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
@@ -47,8 +60,7 @@ def parse_dataset(folder: Path, files: Sequence[Path]) -> Iterator[pd.DataFrame]
     names = None
     for file in files:
         inner = file.relative_to(folder)
-        pairs = [map(unquote, part.split("=", 1)) for part in inner.parts[:-1] if "=" in part]
-        keys = {key: None if value == _NO_VALUE else value for key, value in pairs}
+        keys = partition_keys(inner)
         try:
             for frame in parse_parquet(file):
                 for key in [key for key in keys if key not in frame]:

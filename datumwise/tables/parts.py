@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import EmptyTableError
 
 from .limits import check_width
 
@@ -25,7 +25,7 @@ def in_parts(frames: Iterable[pd.DataFrame], n_cells: int) -> Iterator[pd.DataFr
             waiting.append(frame)
             size, n_rows = size + max(frame.size, _bytes(frame) // _CELL_BYTES), n_rows + len(frame)
     if not n_rows or not width:
-        raise DatumwiseError("the table has a header but no rows" if width else "the table is empty")
+        raise EmptyTableError("the table has a header but no rows" if width else "the table is empty")
     yield join(waiting)
 
 

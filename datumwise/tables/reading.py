@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -19,12 +19,13 @@ from tokenization_datumwise.frames import as_frame
 from tokenization_datumwise.table import AnyTable, Table
 
 from .folders import check_plain_dataset, dataset_files
-from .formats import FORMAT_NAMES, FORMATS, STDIN, find_format, format_by_signature
+from .formats import DATASET, FORMATS, STDIN, check_format_name, find_format, format_by_signature
+from .hub import fetch, is_hub_path
 from .limits import check_cells
 from .parquet import parse_dataset
 from .parts import in_parts, join, with_last_marked
 from .sieve import Sieve
-from .source import SIGNATURE_BYTES, Log, PassedOver, Source, Unit
+from .source import LIST_TABLES, SIGNATURE_BYTES, Log, PassedOver, Source, TableList, Unit
 from .storage import store
 from .streams import copy_of, open_file, unpacked
 
@@ -108,23 +109,42 @@ def read_table(source: Any, **options: Any) -> Table:
     return check_cells(Sieve(log).table(frame).read())
 
 
+def list_sheets(path: str | Path, *, format: str | None = None, encoding: str | None = None) -> list[str]:
+    """The names of a file's sheets or tables, hidden and empty ones included, if they have names."""
+    with open_file(os.fspath(path)) as file, opened(file, Path(path), format) as (format, source):
+        if FORMATS[format].has_sheets and os.path.getsize(path):  # noqa: PTH202
+            try:
+                reader = FORMATS[format].load_reader()
+                next(_guarded(reader(replace(source, encoding=encoding, sheet=LIST_TABLES)), format), None)
+            except TableList as found:
+                return [name for name in found.names if name]
+    return []
+
+
+def content_hash(path: Path, format: str | None) -> str:
+    """The SHA-256 of a file, or that of the hashes of a dataset's files."""
+    if files := dataset_files(path, format):
+        return hashlib.sha256("".join(map(file_hash, files)).encode()).hexdigest()
+    return file_hash(path)
+
+
 @contextmanager
 def _open(
     source: Any, log: Log, *, encoding: str | None = None, sheet: str | int | None = None, format: str | None = None
 ) -> Iterator[tuple[Iterator[pd.DataFrame], str | None]]:
     """The table's parts, and the hash of its file.
 
-    `source` is a path, `-` for standard input, or a table. `format` overrides what a file's name says.
+    `source` is a path here or on the Hub, `-` for standard input, or a table. `format` overrides a file's name.
     """
-    if format not in (None, *FORMAT_NAMES):
-        raise DatumwiseError(f"unknown format {format!r}: choose from {', '.join(FORMAT_NAMES)}")
+    check_format_name(format)
+    if is_hub_path(source):
+        source = fetch(source)
     if not isinstance(source, str | os.PathLike):
         yield in_parts([as_frame(source)], _PART_CELLS), None
     elif source != STDIN and (files := dataset_files(Path(source), format)):
         check_plain_dataset(Path(source))
-        hashes = "".join(map(file_hash, files))
         frames = _guarded(parse_dataset(Path(source), files), "parquet")
-        yield in_parts(frames, _PART_CELLS), hashlib.sha256(hashes.encode()).hexdigest()
+        yield in_parts(frames, _PART_CELLS), content_hash(Path(source), format)
     else:
         with open_file(os.fspath(source)) as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
@@ -138,17 +158,24 @@ def _open(
 def _parse(
     file: IO[bytes], path: Path, encoding: str | None, sheet: str | int | None, format: str | None, log: Log
 ) -> Generator[pd.DataFrame, None, None]:
+    with opened(file, path, format) as (format, source):
+        reader = FORMATS[format].load_reader()
+        yield from _guarded(reader(replace(source, encoding=encoding, sheet=sheet, log=log)), format)
+
+
+@contextmanager
+def opened(file: IO[bytes], path: Path, format: str | None) -> Iterator[tuple[str, Source]]:
+    """A file's format, and its unpacked content."""
     with unpacked(file, path) as (stream, inner_path), ExitStack() as stack:
         format = format or find_format(inner_path)
         if not format and stream is file:
             format = format_by_signature(file.read(SIGNATURE_BYTES))
             file.seek(0)
-        format = "parquet" if format == "dataset" else format or "csv"  # a dataset may be one file
+        format = "parquet" if format == DATASET else format or "csv"  # a dataset may be one file
         on_disk = path if stream is file and str(path) != STDIN and path.is_file() else None
         if not FORMATS[format].is_text and stream is not file:
             stream = stack.enter_context(copy_of(stream))
-        frames = FORMATS[format].load_reader()(Source(stream, on_disk, encoding, sheet, log))
-        yield from _guarded(frames, format)
+        yield format, Source(stream, on_disk)
 
 
 def _guarded(frames: Iterator[pd.DataFrame], format: str) -> Generator[pd.DataFrame, None, None]:

@@ -8,11 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Literal, TypedDict
 
-from datumwise.errors import DatumwiseError
+from datumwise.errors import DatumwiseError, SeveralTablesError
 
 Unit = Literal["line", "sheet row", "row"]
 SIGNATURE_BYTES = 64  # at the start of a file, enough to tell its format
+LIST_TABLES = "\0"  # no table's name
 NOTES_ROWS = 20  # a table of no more, or of one column, is taken for notes beside a larger one
+
+
+class TableList(DatumwiseError):
+    """What a reader raises, in place of reading, when it is asked for the table `LIST_TABLES`."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(f"the file holds the tables {', '.join(names)}")
+        self.names = names
 
 
 class PassedOver(TypedDict):
@@ -77,6 +86,8 @@ class Source:
 
 def find_named(names: list[str], wanted: str | int, holder: str, noun: str) -> str:
     """One of a file's tables, by name or counting from 1."""
+    if wanted == LIST_TABLES:
+        raise TableList(names)
     known = {str(number): name for number, name in enumerate(names, start=1)}
     known |= {name.casefold(): name for name in names} | {name: name for name in names}
     found = known.get(str(wanted), known.get(str(wanted).casefold()))
@@ -94,7 +105,7 @@ def choose_table(
     filled = [name for name, (n_rows, _) in shapes.items() if n_rows]
     filled = [name for name in filled if shapes[name][0] > NOTES_ROWS and shapes[name][1] > 1] or filled
     if len(filled) > 1:
-        raise DatumwiseError(f"choose one of the {holder}'s {noun}s with --sheet: {', '.join(filled)}")
+        raise SeveralTablesError(f"choose one of the {holder}'s {noun}s with --sheet: {', '.join(filled)}")
     if not filled:
         raise DatumwiseError(f"the {holder} is empty" if shapes else f"the {holder} holds no {noun}")
     return filled[0]

@@ -16,7 +16,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from datumwise.errors import DatumwiseError, one_line
+from datumwise.errors import DatumwiseError, EmptyTableError, one_line
 
 from .grid import no_rows, text_frame, text_table
 from .header import SAMPLE_LINES, Record, find_header
@@ -30,6 +30,19 @@ _BLOCK = 1 << 14  # rows
 def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
     """All cells under the header as text, indexed by their row in the sheet. Empty rows are left out."""
     source.log.unit = "sheet row"
+    records = _records(sheet_rows(source)[1], source.log)
+    sample = list(islice(records, SAMPLE_LINES))
+    header = find_header(sample)
+    source.log.passed_over |= header.passed_over
+    yield no_rows(header.names)
+    body = (record for record in chain(sample, records) if record.line > header.last_line)
+    while block := list(islice(body, _BLOCK)):
+        lines = np.array([record.line for record in block])
+        yield text_frame(text_table([record.fields for record in block]), header.names, lines)
+
+
+def sheet_rows(source: Source) -> tuple[str, dict[int, list[Any]]]:
+    """The sheet's name, and the values in its filled rows."""
     try:
         sheet, merges = _open_sheet(source)
     except (CalamineError, OSError) as error:
@@ -39,16 +52,8 @@ def read_workbook(source: Source) -> Iterator[pd.DataFrame]:
             raise DatumwiseError(f"a sheet spans too many cells: delete what lies far from its table{where}") from error
         raise DatumwiseError(f"the file is not a workbook, or is damaged or locked: {one_line(error)}") from error
     if not sheet.height:
-        raise DatumwiseError("the sheet is empty")
-    records = _records(_filled_rows(sheet, merges), source.log)
-    sample = list(islice(records, SAMPLE_LINES))
-    header = find_header(sample)
-    source.log.passed_over |= header.passed_over
-    yield no_rows(header.names)
-    body = (record for record in chain(sample, records) if record.line > header.last_line)
-    while block := list(islice(body, _BLOCK)):
-        lines = np.array([record.line for record in block])
-        yield text_frame(text_table([record.fields for record in block]), header.names, lines)
+        raise EmptyTableError("the sheet is empty")
+    return sheet.name, _filled_rows(sheet, merges)
 
 
 def _open_sheet(source: Source) -> tuple[CalamineSheet, list[Merge]]:

@@ -1,5 +1,6 @@
 """A table too long for memory, kept in a temporary file that has no name and so cannot be left behind."""
 
+import os
 import pickle
 import tempfile
 import weakref
@@ -39,6 +40,8 @@ class Scratch:
         return offset
 
     def read(self, offset: int, size: int) -> bytes:
+        if hasattr(os, "pread"):  # forked processes share a file's position, which this does not use
+            return os.pread(self._file.fileno(), size, offset)
         self._file.seek(offset)
         return self._file.read(size)
 

@@ -27,6 +27,7 @@ def test_json_and_row_scores(capsys, tmp_path, file, frame, checkpoint):
     assert result.pop("note").startswith("a row model")
     assert result == {
         "file": file,
+        "sheet": None,
         "n_rows": 400,
         "n_columns": 6,
         "model": checkpoint,
@@ -66,17 +67,17 @@ def test_a_bad_file_is_reported_and_the_rest_are_scored(capsys, tmp_path, file, 
     output = capsys.readouterr()
     bad, good = map(json.loads, output.out.splitlines())
     assert bad == {"file": absent, "error": "No such file or directory"}
-    assert output.err == f"datumwise: {absent}: No such file or directory\n"
+    assert output.err == f"datumwise: {absent}: No such file or directory\n2 tables: 1 inconclusive, 1 not read.\n"
     assert good["n_rows"] == len(pd.read_parquet(tmp_path / "r.parquet")) == 400
 
 
 def test_nothing_that_one_path_does_costs_the_others_their_results(monkeypatch, capsys, tmp_path, file, checkpoint):
     def read_input(path, **options):
-        if path == "cursed.csv":
+        if str(path) == "cursed.csv":
             raise OverflowError("out of range")
         return datumwise.tables.read_input(path, **options)
 
-    monkeypatch.setattr("datumwise.cli.detect.read_input", read_input)
+    monkeypatch.setattr("datumwise.tables.catalogue.read_input", read_input)
     (tmp_path / "empty").mkdir()
     rows = tmp_path / "rows.csv"
     rows.touch()

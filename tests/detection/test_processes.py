@@ -16,8 +16,8 @@ from datumwise.detection.processes import Processes
 
 KILLED_WHILE_WRITING = """
 import os, sys
-from datumwise.cli import detect as batch
 from datumwise.cli.main import run
+from datumwise.report import scores as batch
 
 def die_midway(results, parts=batch._row_scores):
     yield from parts(results)
