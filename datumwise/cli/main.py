@@ -101,6 +101,14 @@ def _parser() -> argparse.ArgumentParser:
         help="of the real rows, that may go with the fakes (default: 0.05)",
     )
 
+    app = commands.add_parser("app", help="open a web page for those who would rather not use a terminal")
+    app.set_defaults(run=_app)
+    app.add_argument("--port", type=int, help="on this computer (default: 7860, or the next free one)")
+    app.add_argument("--max-upload", type=float, default=argparse.SUPPRESS, metavar="MB", help="default: 200")
+    app.add_argument("--no-browser", dest="browser", action="store_false", help="only print the page's address")
+    app.add_argument("--model", metavar="NAME_OR_DIR", help="as for detect")
+    app.add_argument("--alpha", type=float, help="as for detect")
+
     synthesize = commands.add_parser(
         "synthesize", parents=[generating], help="make a synthetic twin of a table, or make one up"
     )
@@ -138,6 +146,7 @@ def _parser() -> argparse.ArgumentParser:
     export.set_defaults(run=_export)
     export.add_argument("model", metavar="NAME_OR_DIR")
     export.add_argument("--output", required=True, type=Path, metavar="DIR")
+    export.add_argument("--space", action="store_true", help="write the web page, with this model, as a Space")
     export.add_argument("--push", metavar="REPO_ID", help="upload it too; a new repository is private")
     export.add_argument("--public", action="store_true", help="make a new repository public")
 
@@ -178,6 +187,13 @@ def _clean(args: argparse.Namespace) -> int:
     from datumwise.cli.clean import clean_file
 
     clean_file(**_options(args))
+    return 0
+
+
+def _app(args: argparse.Namespace) -> int:
+    from datumwise.app.server import serve
+
+    serve(**_options(args))
     return 0
 
 
@@ -267,8 +283,9 @@ def _speed(args: argparse.Namespace) -> int:
 
 
 def _export(args: argparse.Namespace) -> int:
+    from datumwise.app.space import export_space
     from datumwise.checkpoints import export
 
-    export(args.model, args.output, push=args.push, public=args.public)
+    (export_space if args.space else export)(args.model, args.output, push=args.push, public=args.public)
     _tell(f"Wrote {args.output}" + (f" and pushed it to {args.push}" if args.push else ""))
     return 0

@@ -31,6 +31,7 @@ from .streams import copy_of, open_file, unpacked
 
 _PART_CELLS = 1 << 20
 _PARTS_IN_MEMORY = 3
+_TOP_ROWS = 1000  # enough to tell further rows of a header from records
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,13 @@ def list_sheets(path: str | Path, *, format: str | None = None, encoding: str | 
             except TableList as found:
                 return [name for name in found.names if name]
     return []
+
+
+def list_columns(source: Any, **options: Any) -> list[str]:
+    """The labels of a table's columns, from its first part."""
+    with _open(source, log := Log(), **options) as (frames, _):
+        first = next(frames)
+        return [column.label for column in Sieve(log).table(first[:_TOP_ROWS], is_last=False).columns]
 
 
 def content_hash(path: Path, format: str | None) -> str:
