@@ -14,13 +14,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_AHEAD = 4  # items for each worker that may be under way or done, and not yet collected
+_MAX_WORKERS = 32  # each holds its own piece of work in memory
 _inherited: Any = None  # in a worker, its work and its items
 
 
@@ -29,21 +30,28 @@ def count_workers() -> int:
     if sys.platform != "linux" or _inherited or multiprocessing.current_process().daemon:
         return 1
     if torch := sys.modules.get("torch"):
-        return torch.get_num_threads()
+        return min(torch.get_num_threads(), _MAX_WORKERS)
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return int(wanted) if wanted.isdecimal() and int(wanted) else len(os.sched_getaffinity(0))
+    return min(int(wanted) if wanted.isdecimal() and int(wanted) else len(os.sched_getaffinity(0)), _MAX_WORKERS)
 
 
 @contextmanager
-def in_workers(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Iterator[Result]]:
-    """Like `map`, but the work starts at once, beside the caller's. With 0 workers, it is `map`."""
+def in_workers(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int, *, ahead: int = 64
+) -> Iterator[Iterator[Result]]:
+    """Like `map`, but the work starts at once, beside the caller's. With 0 workers, it is `map`.
+
+    Args:
+        ahead: how many results of each worker may wait to be collected.
+    """
     if not workers or not len(items):
         yield map(work, items)
         return
     pool = ProcessPoolExecutor(min(workers, len(items)), multiprocessing.get_context("fork"), _start, (work, items))
-    with warnings.catch_warnings():  # the idle thread pools of Arrow and OpenBLAS are made anew after a fork
+    with one_blas_thread(), warnings.catch_warnings():
+        # The idle thread pools of Arrow and OpenBLAS are made anew after a fork.
         warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
-        waiting = deque(pool.submit(_work_on, place) for place in range(min(len(items), _AHEAD * workers)))
+        waiting = deque(pool.submit(_work_on, place) for place in range(min(len(items), ahead * workers)))
 
     def results() -> Iterator[Result]:
         try:
@@ -57,8 +65,34 @@ def in_workers(work: Callable[[Item], Result], items: Sequence[Item], workers: i
 
     try:
         yield results()
+    except BaseException:  # such as Ctrl+C, after which nobody waits for what is under way
+        for process in pool._processes.values():  # `terminate_workers` comes with Python 3.14
+            process.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def aside(work: Callable[[], Result], *, is_worth_it: bool = True) -> Iterator[Callable[[], Result]]:
+    """Yields a function that gives the work's result. Where there is a core to spare, a worker has started on it."""
+    with in_workers(lambda _: work(), [None], int(is_worth_it and count_workers() > 1)) as results:
+        yield lambda: next(results)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """NumPy's own threads would spin beside ours."""
+    return nullcontext() if _thread_pools() is None else _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding them takes milliseconds."""
+    try:
+        from threadpoolctl import ThreadpoolController
+    except ImportError:  # the Hub's copy of this file asks for no further package
+        return None
+    return ThreadpoolController()
 
 
 def _start(work: Callable[[Any], Any], items: Sequence[Any]) -> None:

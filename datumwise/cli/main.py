@@ -4,7 +4,6 @@ import argparse
 import gc
 import io
 import json
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -179,7 +178,6 @@ def _parser() -> argparse.ArgumentParser:
 def _detect(args: argparse.Namespace) -> int:
     from datumwise.cli.detect import detect_files
 
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")  # its 1,024 kernels take 350 MB more, for no gain
     return detect_files(**_options(args))
 
 

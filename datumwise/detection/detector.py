@@ -1,7 +1,8 @@
 """A loaded checkpoint, which prepares a table and scores it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from scipy.special import logit
 from datumwise.checkpoints import load_checkpoint, locate
 from modeling_datumwise.hardware import best_device
 from modeling_datumwise.modeling import DatumwiseForSequenceClassification
-from modeling_datumwise.scoring import one_blas_thread, score_rows, score_table
+from modeling_datumwise.scoring import SampleScores, score_rows, score_sample
+from modeling_datumwise.workers import aside, one_blas_thread
 from tokenization_datumwise.table import AnyTable
 from tokenization_datumwise.table_profile import MAX_ROWS, Profile
 from tokenization_datumwise.tokenizer import DatumwiseTokenizer
@@ -35,34 +37,59 @@ class Detector:
         return Prepared(chosen, ~table.blank_rows(), profile)
 
     def score(self, prepared: Prepared, processes: Processes, on_progress: OnProgress) -> Scores:
+        profile = prepared.profile
+        if profile is None or why_inconclusive(profile):
+            return Scores(self._score_rows(prepared, processes, on_progress))
+        calibration = self.classifier.config.calibration_scores
+        size = Calibration(calibration).sizes[-1] if calibration else MAX_ROWS
+        if profile.sample.n_rows <= size:  # the sample is the only part, and one pass scores both it and its rows
+            output = score_sample(self.classifier, self.tokenizer, profile, bf16=self.bf16)
+            table, rows = _average([profile], [output]), self._score_rows(prepared, processes, on_progress, output.rows)
+        else:
+            is_on_cpu = self.classifier.device.type == "cpu"
+            with aside(partial(self.score_table, profile, size), is_worth_it=is_on_cpu) as table_scores:
+                rows = self._score_rows(prepared, processes, on_progress)
+                table = table_scores()
+        return Scores(rows, table, logit(rows[profile.sample_rows]))
+
+    def score_table(self, profile: Profile, size: int) -> TableScores:
+        """From parts of at most `size` distinct rows. Their average is steadier than any one of them."""
+        with one_blas_thread():
+            parts = [part for part in profile.parts(size) if not why_inconclusive(part)] or [profile]
+            outputs = [score_sample(self.classifier, self.tokenizer, part, bf16=self.bf16) for part in parts]
+        return _average(parts, outputs)
+
+    def _score_rows(
+        self, prepared: Prepared, processes: Processes, on_progress: OnProgress, sample_scores: np.ndarray | None = None
+    ) -> np.ndarray:
+        n_done = 0
+
+        def count(n_rows: int) -> None:
+            nonlocal n_done
+            n_done += n_rows * processes.size
+            on_progress(min(1, n_done / prepared.table.n_rows))
+
         own_rows = score_rows(
             self.classifier,
             self.tokenizer,
             prepared.table,
             profile=prepared.profile,
             bf16=self.bf16,
+            on_progress=count,
             part=(processes.rank, processes.size),
-            on_progress=on_progress,
+            sample_scores=sample_scores,
         )
-        rows = processes.merge(own_rows)
-        if prepared.profile is None or why_inconclusive(prepared.profile):
-            return Scores(rows)
-        calibration = self.classifier.config.calibration_scores
-        size = Calibration(calibration).sizes[-1] if calibration else MAX_ROWS
-        return Scores(rows, self.score_table(prepared.profile, size), logit(rows[prepared.profile.sample_rows]))
+        return processes.merge(own_rows)
 
-    def score_table(self, profile: Profile, size: int) -> TableScores:
-        """From parts of at most `size` distinct rows. Their average is steadier than any one of them."""
-        with one_blas_thread():
-            parts = [part for part in profile.parts(size) if not why_inconclusive(part)] or [profile]
-            outputs = [score_table(self.classifier, self.tokenizer, part, bf16=self.bf16) for part in parts]
-        share_logits, origin_logits = zip(*outputs, strict=True)
-        return TableScores(
-            share_logits=np.mean(share_logits, 0),
-            origin_logits=None if origin_logits[0] is None else np.mean(origin_logits, 0),
-            n_rows=parts[0].sample.n_rows,
-            stratum=stratum_of(parts),
-        )
+
+def _average(parts: Sequence[Profile], outputs: Sequence[SampleScores]) -> TableScores:
+    share_logits, origin_logits, _ = zip(*outputs, strict=True)
+    return TableScores(
+        share_logits=np.mean(share_logits, 0),
+        origin_logits=None if origin_logits[0] is None else np.mean(origin_logits, 0),
+        n_rows=parts[0].sample.n_rows,
+        stratum=stratum_of(parts),
+    )
 
 
 def load_detector(name: str | Path, bf16: bool | None = None, *, on_cpu: bool = False) -> Detector:

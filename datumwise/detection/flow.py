@@ -1,8 +1,10 @@
 """`datumwise.detect`: read, prepare, score, judge, explain."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +12,15 @@ import numpy as np
 
 from datumwise.errors import DatumwiseError
 from datumwise.tables import Input, read_input
+from modeling_datumwise.workers import aside, one_blas_thread
 from tokenization_datumwise.canonical import canonical_name
 from tokenization_datumwise.table import AnyTable
 
 from .calibration import DEFAULT_ALPHA
+from .pairing import Pair, pair_up
 from .processes import Processes
 from .progress import OnProgress, progress_bar
-from .result import Details, Detection
+from .result import Comparison, Details, Detection
 from .verdict import check_alpha, choose_alpha, judge
 
 if TYPE_CHECKING:
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "datumwise-table"
 IGNORED, GROUPING = "ignored on request", "used for grouping"  # reasons for leaving a column out
 _LISTED_COLUMNS = 30
+_CELLS_WORTH_A_WORKER = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,24 +106,27 @@ def examine(
     if group_column is not None:
         reasons[group_column] = GROUPING
     table = _leave_out(given.table, reasons)
-    comparison = None
-    if real is not None:
-        from .reference import compare
-
-        by_name = {given.table.columns[place].name: reason for place, reason in reasons.items()}
-        theirs = {place: by_name[each.name] for place, each in enumerate(real.table.columns) if each.name in by_name}
-        comparison = compare(table, _leave_out(real.table, theirs), real.file, alpha or DEFAULT_ALPHA)
-
+    pair = None if real is None else pair_up(table, _leave_out_too(real.table, given.table, reasons))
     from .irregularities import find_irregularities
 
-    plain = find_irregularities(given, group_column, [given.table.columns[place].label for place in reasons])
-
-    detector = request.detector
+    # What needs no model is done beside it. A worker pays for a long table, and while PyTorch is still to be imported.
+    is_starting = "torch" not in sys.modules
+    is_worth_it = is_starting or table.n_rows * len(table.columns) >= _CELLS_WORTH_A_WORKER
+    left_out = [given.table.columns[place].label for place in reasons]
+    if pair and not is_starting:
+        import_module(".reference", __package__)  # once, and not again in each worker
+    with (
+        one_blas_thread(),
+        aside(partial(find_irregularities, given, group_column, left_out), is_worth_it=is_worth_it) as plain_tests,
+        aside(partial(_compare, pair, request), is_worth_it=pair is not None) as comparing,
+    ):
+        detector = request.detector
+        prepared = detector.prepare(table)
+        with progress_bar(hidden=bool(on_progress)) as bar:
+            scores = detector.score(prepared, processes or Processes(), on_progress or bar)
+        plain, comparison = plain_tests(), comparing()
     from .explanation import explain
 
-    prepared = detector.prepare(table)
-    with progress_bar(hidden=bool(on_progress)) as bar:
-        scores = detector.score(prepared, processes or Processes(), on_progress or bar)
     result = Detection(
         file=given.file,
         n_rows=int(np.count_nonzero(prepared.filled)),
@@ -140,6 +148,14 @@ def examine(
     return explain(result, given, prepared, scores, detector, plain)
 
 
+def _compare(pair: Pair | None, request: Request) -> Comparison | None:
+    if pair is None or request.real is None:
+        return None
+    from .reference import compare
+
+    return compare(pair, request.real.file, request.alpha or DEFAULT_ALPHA)
+
+
 def read_reference(reference: Any, **options: Any) -> Input:
     try:
         return read_input(reference, **options)
@@ -153,6 +169,12 @@ def _leave_out(table: AnyTable, reasons: Mapping[int, str]) -> AnyTable:
     ignored = {table.columns[place].label: reason for place, reason in reasons.items()}
     columns = [column for place, column in enumerate(table.columns) if place not in reasons]
     return replace(table, columns=columns, ignored=table.ignored | ignored) if reasons else table
+
+
+def _leave_out_too(other: AnyTable, table: AnyTable, reasons: Mapping[int, str]) -> AnyTable:
+    """`other` without the columns that are named like those of `table` at these places."""
+    by_name = {table.columns[place].name: reason for place, reason in reasons.items()}
+    return _leave_out(other, {i: by_name[each.name] for i, each in enumerate(other.columns) if each.name in by_name})
 
 
 def _find_column(table: AnyTable, name: str, purpose: str) -> int:

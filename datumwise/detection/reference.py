@@ -1,8 +1,5 @@
 """A table beside a real one of the same kind: whether they can be told apart, by what, and how much is copied."""
 
-from collections import Counter
-from dataclasses import replace
-
 import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import chi2_contingency, ks_2samp, rankdata
@@ -11,27 +8,25 @@ from datumwise.corpus.fidelity import Fold, cross_validate, one_thread, tree_fea
 from datumwise.corpus.folder import copied_rows, stack
 from datumwise.errors import DatumwiseError
 from datumwise.forensics.finding import percent
-from tokenization_datumwise.choice import IDENTIFIER, Census, reason_to_ignore
-from tokenization_datumwise.column import AnyColumn, Column
+from tokenization_datumwise.column import Column
 from tokenization_datumwise.digits import Digits
 from tokenization_datumwise.sampling import draw_rows
-from tokenization_datumwise.table import AnyTable, Table
+from tokenization_datumwise.table import Table
 
 from .checks.base import quote
+from .pairing import Pair
 from .result import Comparison, Difference
 
-MAX_ROWS, MIN_ROWS, MAX_COLUMNS = 4000, 50, 200
+MAX_ROWS = 4000
 _FOLDS = 5
 _OVERLAP = 2  # folds share training rows, which about doubles the variance that independent test sets would have
 _IMPORTANCE_ROWS = 150  # of each table in each fold
 _COLUMNS_AT_ONCE = 20  # shuffled copies in one call of the trees: 19 MB at the limit of columns
 
 
-def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> Comparison:
-    table, real, ignored = _align(table, real)
+def compare(pair: Pair, file: str | None, alpha: float) -> Comparison:
+    table, real = pair.table, pair.real
     parts = [each.take(draw_rows(each, MAX_ROWS)) for each in (real, table)]
-    if min(part.n_rows for part in parts) < MIN_ROWS:
-        raise DatumwiseError(f"a comparison needs {MIN_ROWS} rows in the table and in the reference")
     both, labels = stack(parts), np.repeat([0, 1], [part.n_rows for part in parts])
     digits = np.column_stack([Digits(column).significant[column.codes] for column in both.columns])
     features, duplicates = (
@@ -67,48 +62,8 @@ def compare(table: AnyTable, real: AnyTable, file: str | None, alpha: float) -> 
         columns=differences,
         copied_share=round(float(copied_rows(table, real)[filled].mean()), 4),
         repeated_in_reference=round(float(counts[counts > 1].sum() / counts.sum()), 4),
-        ignored_columns=ignored,
+        ignored_columns=pair.ignored,
     )
-
-
-def _align(table: AnyTable, real: AnyTable) -> tuple[AnyTable, AnyTable, dict[str, str]]:
-    """The two with the columns that both have and neither uses as a key, and why each other one is left out."""
-    own, theirs = (_by_name(each) for each in (table, real))
-    ignored = {own[name].label: "not in the reference" for name in own.keys() - theirs.keys()}
-    ignored |= {theirs[name].label: "only in the reference" for name in theirs.keys() - own.keys()}
-    pairs: list[tuple[AnyColumn, AnyColumn]] = []
-    for name in sorted(own.keys() & theirs.keys()):
-        pair = own[name], theirs[name]
-        censuses = list(map(Census, pair))
-        found = list(map(reason_to_ignore, pair, censuses))
-        if found.count("empty") == 1:  # filled in one table alone, which is a difference
-            found.remove("empty")
-        if reason := next(filter(None, found), IDENTIFIER if _are_keys(censuses) else None):
-            ignored[pair[0].label] = reason
-        elif len(pairs) == MAX_COLUMNS:
-            ignored[pair[0].label] = f"beyond the limit of {MAX_COLUMNS} columns"
-        else:
-            pairs.append(pair)
-    if not pairs:
-        raise DatumwiseError("the table and the reference have no usable column in common")
-    kept, matching = zip(*pairs, strict=True)
-    return replace(table, columns=list(kept)), replace(real, columns=list(matching)), dict(sorted(ignored.items()))
-
-
-def _by_name(table: AnyTable) -> dict[tuple[str, int], AnyColumn]:
-    """Columns of one name are matched in their order."""
-    columns: dict[tuple[str, int], AnyColumn] = {}
-    seen: Counter[str] = Counter()
-    for column in table.columns:
-        columns[column.name, seen[column.name]] = column
-        seen[column.name] += 1
-    return columns
-
-
-def _are_keys(censuses: list[Census]) -> bool:
-    """Whole numbers that never repeat, and that the two tables take from separate ranges."""
-    ranges = sorted(each.whole_range for each in censuses if each.whole_range and each.n_distinct == each.n_cells)
-    return len(ranges) == 2 and ranges[0][1] < ranges[1][0]
 
 
 def _auc(logits: np.ndarray, labels: np.ndarray, duplicates: np.ndarray) -> tuple[float, float]:

@@ -72,12 +72,14 @@ def tally(outcomes: Sequence[Outcome]) -> str:
     listed = ", ".join(f"{counts[status]:,} {_STATUS_WORDS[status]}" for status in STATUSES if counts[status])
     text = f"{len(outcomes):,} {'table' if len(outcomes) == 1 else 'tables'}: {listed}."
     judged = [each for each in outcomes if isinstance(each, Detection) and each.verdict != "inconclusive"]
-    if len(judged) < 2 or not counts["synthetic"]:
+    if len(judged) < 2:
+        return text
+    text += f" If all were real, chance alone would flag up to {sum(each.alpha for each in judged):.2g} as synthetic."
+    if not counts["synthetic"]:
         return text
     n_sure = sum(each.verdict == "synthetic" and (each.q_value or 1) <= FALSE_DISCOVERY_RATE for each in judged)
     return (
-        f"{text} If all were real, chance alone would call up to {sum(each.alpha for each in judged):.2g} synthetic on "
-        f"average. With false discoveries held to {FALSE_DISCOVERY_RATE:.0%} (a q-value up to {FALSE_DISCOVERY_RATE}), "
+        f"{text} With false discoveries held to {FALSE_DISCOVERY_RATE:.0%} (a q-value up to {FALSE_DISCOVERY_RATE}), "
         f"{n_sure:,} {'remains' if n_sure == 1 else 'remain'}. A verdict is evidence, not proof."
     )
 

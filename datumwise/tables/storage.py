@@ -3,6 +3,7 @@
 import os
 import pickle
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ from .limits import check_cells
 class Scratch:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def write(self, content: bytes) -> int:
@@ -42,8 +44,9 @@ class Scratch:
     def read(self, offset: int, size: int) -> bytes:
         if hasattr(os, "pread"):  # forked processes share a file's position, which this does not use
             return os.pread(self._file.fileno(), size, offset)
-        self._file.seek(offset)
-        return self._file.read(size)
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(size)
 
 
 class DiskList(Sequence):

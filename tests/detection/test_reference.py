@@ -9,6 +9,7 @@ from conftest import people
 
 import datumwise
 from datumwise.cli.main import main
+from datumwise.detection.pairing import pair_up
 from datumwise.detection.reference import compare
 from datumwise.tables import read_table
 
@@ -16,7 +17,7 @@ REAL, OTHER = people(600, seed=1), people(600, seed=2)
 
 
 def against(table, real=REAL):
-    return compare(read_table(table), read_table(real), None, 0.05)
+    return compare(pair_up(read_table(table), read_table(real)), None, 0.05)
 
 
 def test_another_sample_with_dates_as_text_and_an_unseen_category_does_not_differ():

@@ -118,7 +118,6 @@ def test_the_whole_result_is_the_same_from_disk(monkeypatch, tmp_path, name):
     frame = pd.concat([people(2300), people(200)]).assign(id=range(2500), same="x", site=["Lund", "Oslo"] * 1250)
     frame.to_csv(tmp_path / "t.csv", index=False)
     monkeypatch.setattr("modeling_datumwise.scoring._CHUNK_CELLS_WITH_PROFILE", 4000)
-    monkeypatch.setattr("modeling_datumwise.scoring._CHUNKS_AT_HAND", 3)
     options = {"model": name, "by": "site", "reference": tmp_path / "t.csv" if name == "datumwise-table" else None}
     expected = datumwise.detect(tmp_path / "t.csv", **options)
     monkeypatch.setattr("datumwise.tables.streams._BLOCK", 9000)
@@ -131,7 +130,7 @@ def test_the_whole_result_is_the_same_from_disk(monkeypatch, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["r.csv", "r.csv.gz", "r.parquet"])
 def test_row_scores_are_written_in_parts(monkeypatch, tmp_path, checkpoint, name):
-    monkeypatch.setattr("datumwise.cli.detect._WRITTEN_ROWS", 30)
+    monkeypatch.setattr("datumwise.report.scores._WRITTEN_ROWS", 30)
     FRAME.to_csv(tmp_path / "t.csv", index=False)
     assert main(["detect", *[str(tmp_path / "t.csv")] * 2, "--model", checkpoint, "--rows", str(tmp_path / name)]) == 0
     assert read_frame(tmp_path / name).row.astype(int).tolist() == [*range(80)] * 2
