@@ -2,21 +2,21 @@
 detector: table
 output: runs/table
 epochs: 1
-rows_per_epoch: 2304000
+rows_per_epoch: 4096000
 optimizer: muon
 corpus:
   folder: [corpus/field, corpus/rdatasets, corpus/untouched, corpus/train, corpus/published]
   validation_share: 0.12
 bags:
-  per_generator: 1.6
-  per_fabricated: 20
-  scripts: 6000
+  per_generator: 2.4
+  per_fabricated: 24
+  scripts: 5000
   validation_rows: 64
   weights:
-    tabsyn: 10
-    tabddpm: 10
-    ctgan: 5
-    tvae: 5
+    tabsyn: 7
+    tabddpm: 7
+    ctgan: 4
+    tvae: 4
     fabricator: 1.3
     language_model: 1.2
     cart: 1.1
@@ -34,9 +34,11 @@ bags:
   calibration_tables: [290, 150, 45, 35]
 heads:
   steps: 5000
+  dropout: 0.4
+  weight_decay: 0.3
 batches:
-  rows: 512
-  tables: 64
+  rows: 1024
+  tables: 128
   drop_columns: 0.15
 model:
   hidden_size: 64
@@ -45,8 +47,8 @@ model:
   num_datum_layers: 0
   num_row_layers: 2
   max_position_embeddings: 20
-  num_priors: 8
-  prior_size: 48
+  num_priors: 10
+  prior_size: 64
   context_dropout: 0.2
   initializer_range: 0.06
 trainer:
