@@ -15,11 +15,14 @@ from datumwise.corpus.tracks import disguise
 from datumwise.corpus.variations import VARIATIONS, vary
 from datumwise.detection.calibration import SIZES
 from datumwise.detection.flow import detect
+from datumwise.detection.verdict import FABRICATED
 from datumwise.errors import DatumwiseError
+from datumwise.training.origins import possible_origins
 from tokenization_datumwise.choice import choose_columns
 from tokenization_datumwise.table import Table
 
-_FIELDS = ["table", "size", "variation", "generator", "share", "p_value", "flagged", "overstated", "auc"]
+_FIELDS = ["table", "size", "variation", "generator", "share"]
+_FIELDS += ["stratum", "p_value", "flagged", "overstated", "auc", "mean_score", "right_origin"]
 _ROWS = 1000  # of varied and generated tables
 
 
@@ -32,6 +35,10 @@ def assess(model: Path, tables: Mapping[str, Mapping[str, Path]]) -> pd.DataFram
             line: dict[str, Any] = {"table": name, **case, "share": labels.mean(), "p_value": result.p_value}
             if share := result.synthetic_share:
                 line |= {"flagged": result.verdict == "synthetic", "overstated": share.low > labels.mean()}
+                line |= {"stratum": result.stratum or "all", "mean_score": result.row_scores.mean()}
+                if result.origin and "generator" in case:
+                    (is_fabricated,) = possible_origins([case["generator"]], [FABRICATED])
+                    line["right_origin"] = float((result.origin["fabricated"] > 0.5) == is_fabricated)
                 lines.append(line | {"auc": roc_auc_score(labels, result.row_scores) if np.ptp(labels) else np.nan})
     if not lines:
         raise DatumwiseError("no table got a verdict: this needs a calibrated table model and tables it has not seen")
@@ -77,9 +84,13 @@ def summarise(lines: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "flagged when mixed": mixed.flagged.mean(),
         "row AUC": mixed.auc.mean(),
         "share overstated": mixed.overstated.mean(),
+        "origin right": whole.right_origin.mean(),
     }
+    longest = lines.dropna(subset="size").drop_duplicates("table", keep="last").groupby("stratum")
+    strata = longest.flagged.apply(alarms).unstack().assign(**{"mean row score": longest.mean_score.mean()})
     return {
         "Real tables, by size": lines.groupby("size").flagged.apply(alarms).unstack(),
+        "Real tables at their largest size, by stratum": strata,
         "Real tables, varied": lines.groupby("variation").flagged.apply(alarms).unstack(),
         "Generators, on the matched track": pd.DataFrame(generators),
     }
