@@ -14,16 +14,13 @@ SIZES = (40, 80, 160, 320, 600, PART_ROWS)  # scores shift with the number of di
 STRATA = RELATED, UNRELATED = "related", "unrelated"
 DEFAULT_ALPHA, FALLBACK_ALPHA = 0.01, 0.05
 
-_RELATED_FROM = 0.0
+_RELATED_FROM = 0.04  # about the median of `mean_sharer_overlap` over real training tables
 
 
 def stratum_of(parts: Sequence[Profile]) -> str:
     """Whether the table's rows belong together. Those with unrelated rows look the most like generated ones."""
-    return (
-        RELATED
-        if np.mean([part.column_features["mean_sharer_overlap"].mean() for part in parts]) > _RELATED_FROM
-        else UNRELATED
-    )
+    overlap = np.mean([part.column_features["mean_sharer_overlap"].mean() for part in parts])
+    return RELATED if overlap > _RELATED_FROM else UNRELATED
 
 
 def tables_needed(alpha: float) -> int:

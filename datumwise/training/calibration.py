@@ -1,27 +1,40 @@
-"""Scoring the real tables behind the p-value."""
+"""Scoring the real tables behind the p-values of a verdict and of a group."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from scipy.special import logit
 from tqdm.auto import tqdm
 
 from datumwise.corpus.folder import read_corpus_file
 from datumwise.detection.calibration import DEFAULT_ALPHA, FALLBACK_ALPHA, SIZES, STRATA, nearest_size, tables_needed
 from datumwise.detection.detector import Detector
+from datumwise.detection.places import fit_group_spread
 from datumwise.detection.verdict import verdict_logit, why_inconclusive
-from tokenization_datumwise.table import Table
+from modeling_datumwise.scoring import score_rows
 from tokenization_datumwise.table_profile import Profile
 
+ScoresBySize = dict[int, dict[str, list[float]]]  # and then by stratum
 
-def calibration_scores(detector: Detector, paths: Sequence[Path]) -> dict[str, list[float]]:
-    """The real tables' logits by size, and by stratum where each has enough of them. No table is in a list twice."""
-    scores: dict[int, dict[str, list[float]]] = defaultdict(lambda: {stratum: [] for stratum in STRATA})
+
+def calibrate(detector: Detector, paths: Sequence[Path]) -> None:
+    """Set the model's `calibration_scores` and `group_spread` from these real tables."""
+    config, tokenizer = detector.classifier.config, detector.tokenizer
+    scores: ScoresBySize = defaultdict(lambda: {stratum: [] for stratum in STRATA})
+    row_logits = []
     for path in tqdm(paths, "Calibrating", unit="table", disable=None):
-        for size, profile in cut_to_sizes(detector, read_corpus_file(path)):
+        table = tokenizer.prepare(read_corpus_file(path))
+        whole = tokenizer.profile(table, prepared=True)
+        row_logits.append(logit(score_rows(detector.classifier, tokenizer, table, profile=whole)))
+        for size, profile in cut_to_sizes(whole):
             found = detector.score_table(profile, profile.sample.n_rows)
-            scores[size][found.stratum].append(round(verdict_logit(found, detector.classifier.config), 3))
+            scores[size][found.stratum].append(round(verdict_logit(found, config), 3))
+    config.calibration_scores, config.group_spread = as_lists(scores), fit_group_spread(row_logits)
 
+
+def as_lists(scores: ScoresBySize) -> dict[str, list[float]]:
+    """The logits by size, and by stratum where each has enough of them. No table is in a list twice."""
     counts = {size: sum(map(len, strata.values())) for size, strata in scores.items()}
     most = max(counts.values(), default=0)
     # A size that few tables reach is left out. Longer tables are then judged in parts of the largest one that is left.
@@ -35,9 +48,8 @@ def calibration_scores(detector: Detector, paths: Sequence[Path]) -> dict[str, l
     return lists
 
 
-def cut_to_sizes(detector: Detector, table: Table) -> Iterator[tuple[int, Profile]]:
+def cut_to_sizes(whole: Profile) -> Iterator[tuple[int, Profile]]:
     """For each of `SIZES` that the table reaches, a profile of about that many distinct rows."""
-    whole = detector.tokenizer.profile(table)
     for size in SIZES:
         if why_inconclusive(whole) or size > nearest_size(whole.sample.n_rows, SIZES):
             return

@@ -15,7 +15,7 @@ from modeling_datumwise.hardware import mixed_precision
 from modeling_datumwise.modeling import DatumwiseForTableClassification
 
 from .bags import Bag, draw_bags, table_tokenizer
-from .calibration import calibration_scores
+from .calibration import calibrate
 from .heads import fit_priors, fit_share_head, pool_bags, share_levels
 from .metrics import table_metrics
 from .origins import ORIGINS
@@ -94,9 +94,7 @@ class TableTask(Task):
         before = model.config.share_levels or [low, high]  # a few new tables are no ground for a narrower interval
         model.config.share_levels = [min(low, before[0]), max(high, before[1])]
         if self.split.calibration and self.recipe.bags.calibrate and trainer.is_world_process_zero():
-            model.config.calibration_scores = calibration_scores(
-                Detector(model, self.tokenizer), list(self.split.calibration.values())
-            )
+            calibrate(Detector(model, self.tokenizer), list(self.split.calibration.values()))
         return {}
 
 
