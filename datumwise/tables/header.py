@@ -28,7 +28,7 @@ class Record(NamedTuple):
 
     @property
     def n_filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.fields)
+        return len(self.fields) - list(map(str.strip, self.fields)).count("")
 
     @property
     def is_comment(self) -> bool:

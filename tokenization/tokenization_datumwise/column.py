@@ -13,6 +13,7 @@ import pandas as pd
 
 from .canonical import DATE, MISSING, NUMBER, significant_digits
 from .conventions import Convention
+from .numerals import read_numerals
 
 BLANK_HASH = pd.util.hash_array(np.array([MISSING], object))[0]
 
@@ -53,7 +54,10 @@ class Column:
     @cached_property
     def numbers(self) -> np.ndarray:
         """Each distinct value as a float; NaN where it is no number."""
-        return np.array([float(text) if NUMBER.fullmatch(text) else np.nan for text in self.values])
+        numbers = read_numerals(self.values).numbers
+        rest = np.flatnonzero(np.isnan(numbers))
+        numbers[rest] = [float(text) if NUMBER.fullmatch(text) else np.nan for text in self.values[rest]]
+        return numbers
 
     @cached_property
     def hashes(self) -> np.ndarray:
@@ -63,8 +67,9 @@ class Column:
     def quantities(self) -> np.ndarray:
         """Like `numbers`, with dates as seconds since 1970."""
         quantities = self.numbers.copy()
-        for place in np.flatnonzero(np.isnan(quantities)):
-            if DATE.fullmatch(text := self.values[place]):
+        rest = np.flatnonzero(np.isnan(quantities))
+        for place, text in zip(rest.tolist(), self.values[rest].tolist(), strict=True):
+            if DATE.fullmatch(text):
                 with suppress(ValueError):
                     quantities[place] = datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
         return quantities
@@ -111,8 +116,12 @@ class Column:
         return replace(self, values=values[new], codes=places[self.codes])
 
     def take(self, rows: np.ndarray) -> "Column":
-        codes, used = pd.factorize(self.codes[rows], sort=True)
-        taken = replace(self, values=self.values[used], codes=codes.astype(np.int32))
+        codes = self.codes[rows]
+        is_used = np.zeros(len(self.values), bool)
+        is_used[codes] = True
+        used, places = np.flatnonzero(is_used), np.empty(len(is_used), np.int32)
+        places[used] = np.arange(len(used))
+        taken = Column(self.label, self.name, self.values[used], places[codes], self.convention)
         vars(taken).update(
             {key: vars(self)[key][used] for key in ("numbers", "hashes", "quantities") if key in vars(self)}
         )

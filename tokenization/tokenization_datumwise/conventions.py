@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
 
+import numpy as np
+
 from .canonical import BLANK_WORDS, DATE, MISSING, NUMBER, canonical_text
 from .dates import NUMERIC_DATE
-from .units import Units, bare_numbers, find_units
+from .numerals import as_objects, canonical_numbers, read_numerals
+from .units import ENOUGH_MEASURES, Units, bare_numbers, find_units
 
 Parts = Callable[[], Iterable[Iterable[str]]]  # gives a column's distinct cells, for one run of its rows after another
 
@@ -93,14 +96,16 @@ class Convention:
     units: Units | None = None
 
     def read(self, cells: Iterable[str]) -> list[str]:
-        texts = [
-            (self.units and self.units.read(cell, self.decimal_comma))
-            or canonical_text(
-                cell, decimal_comma=self.decimal_comma, day_first=self.day_first, year_first=self.year_first
-            )
-            for cell in cells
-        ]
-        return [MISSING if text in BLANK_WORDS else text for text in texts] if self.words_for_blanks else texts
+        texts = as_objects(cells)
+        texts, rest = (texts.copy(), np.arange(len(texts))) if self.decimal_comma else canonical_numbers(texts)
+        texts[rest] = list(map(self._read_cell, texts[rest]))
+        return texts.tolist()
+
+    def _read_cell(self, cell: str) -> str:
+        text = (self.units and self.units.read(cell, self.decimal_comma)) or canonical_text(
+            cell, decimal_comma=self.decimal_comma, day_first=self.day_first, year_first=self.year_first
+        )
+        return MISSING if self.words_for_blanks and text in BLANK_WORDS else text
 
 
 def settle(columns: Sequence[Parts]) -> list[Convention]:
@@ -114,10 +119,16 @@ def _survey(parts: Parts) -> tuple[Clues, Units | None]:
     clues = reduce(Clues.join, map(Clues.of, parts()))
     if clues.year_first:
         return replace(clues, day_first=frozenset(), open_date=False), None
-    units = find_units(chain.from_iterable(parts())) if clues.more_than_digits else None
+    units = find_units(chain.from_iterable(map(_few_plain, parts()))) if clues.more_than_digits else None
     if units:
-        clues = reduce(Clues.join, (Clues.of(bare_numbers(cells)) for cells in parts()), clues)
+        clues = reduce(Clues.join, (Clues.of(bare_numbers(_few_plain(cells))) for cells in parts()), clues)
     return clues, units
+
+
+def _few_plain(cells: Iterable[str]) -> np.ndarray:
+    """The cells, with only the first of those that are plain numbers. The others would say nothing new about units."""
+    cells = as_objects(cells)
+    return np.delete(cells, np.flatnonzero(read_numerals(cells).is_plain)[ENOUGH_MEASURES:])
 
 
 def _settle_column(parts: Parts, own: Clues, units: Units | None, table: Clues) -> Convention:
@@ -141,7 +152,7 @@ def _is_typed(parts: Parts, convention: Convention) -> bool:
     """Whether a column has numbers, dates or truth values, and otherwise only words that can stand for a blank."""
     found = False
     for cells in parts():
-        rest = set(convention.read(cells)) - BLANK_WORDS - {MISSING}
+        rest = set(convention.read(cells if convention.decimal_comma else _few_plain(cells))) - BLANK_WORDS - {MISSING}
         if not all(NUMBER.fullmatch(text) or DATE.fullmatch(text) or text in ("true", "false") for text in rest):
             return False
         found |= bool(rest)

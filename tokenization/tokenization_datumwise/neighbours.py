@@ -10,6 +10,7 @@ from .margin import N_CLASSES
 N_NEAREST = 8
 _STRANGERS = 16  # rows picked at random, whose overlap is the usual one
 _IN_A_BYTE = 8  # rarities, each of which is at most 30
+_LISTED_ROWS = 16  # a value with no more is rare
 _BLOCK = 128  # rows, so that their comparisons with the whole sample stay in the cache
 _UNIFORM_SCALE = 12**0.5  # gives ranks a variance of 1
 
@@ -29,6 +30,39 @@ class Relatives(NamedTuple):
     sharer_overlap: np.ndarray  # in the other columns, less that with a stranger
 
 
+class _Holders:
+    """Which of the sample's rows hold each value: as a row of flags for a common value, and as a list for a rare one.
+
+    Args:
+        order, starts: [rows, columns], the rows grouped by value, and where each value's group starts.
+    """
+
+    def __init__(self, sample: Cells, order: np.ndarray, starts: np.ndarray) -> None:
+        self._n, width = order.shape
+        self._starts, self._order = starts + self._n * np.arange(width), order.T.ravel()
+        self._sizes = np.diff(starts, axis=0, append=starts[-1:])  # the last row serves unseen values, with 0
+        values, columns = np.nonzero(self._sizes > _LISTED_ROWS)
+        self._slots = np.zeros(self._sizes.shape, np.intp)
+        self._slots[values, columns] = 1 + np.arange(len(values))
+        self._flags = np.vstack([np.zeros(self._n, bool), sample.code.T[columns] == values[:, None]]).view(np.uint8)
+
+    def overlaps(self, cells: Cells, rarity: np.ndarray) -> np.ndarray:
+        """[rows, sample rows]: the summed rarity of the values that each pair shares."""
+        where = cells.code, np.arange(cells.code.shape[1])
+        slots, overlaps = self._slots[where], np.zeros((len(cells), self._n), np.int16)
+        with_common = np.flatnonzero(slots.any(0))
+        for start in range(0, len(with_common), _IN_A_BYTE):
+            some = with_common[start : start + _IN_A_BYTE]
+            overlaps += np.einsum("jrn,rj->rn", self._flags[slots.T[some]], rarity[:, some])
+
+        rows, _ = rare = np.nonzero((slots == 0) & (cells.count > 0))
+        sizes, starts = self._sizes[where][rare], self._starts[where][rare]
+        holders = self._order[np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())]
+        gains = np.repeat(rarity[rare].astype(np.int16), sizes)
+        np.add.at(overlaps.reshape(-1), np.repeat(rows * self._n, sizes) + holders, gains)
+        return overlaps
+
+
 class Neighbours:
     def __init__(self, sample: Cells) -> None:
         self.sample, self.n = sample, len(sample)
@@ -42,6 +76,7 @@ class Neighbours:
         self._order = np.argsort(self._codes, axis=1, kind="stable").T  # rows grouped by value, for each column
         self._positions = np.argsort(self._order, axis=0)
         self._starts = np.column_stack([np.bincount(codes + 1, minlength=self.n + 1).cumsum() for codes in self._codes])
+        self._holders = _Holders(sample, self._order, self._starts)
         self.own = self._search(sample)
 
     def find(self, cells: Cells) -> Relatives:
@@ -87,14 +122,7 @@ class Neighbours:
     ) -> tuple[np.ndarray, ...]:
         """The nearest sample rows and their distances. Then the match and the probes, with distances and overlaps."""
         distances = points @ self._targets
-        overlaps = np.zeros(distances.shape, np.int16)
-        shared = np.flatnonzero(cells.count.any(0))
-        for start in range(0, len(shared), _IN_A_BYTE):
-            some = np.zeros(distances.shape, np.uint8)
-            for j in shared[start : start + _IN_A_BYTE]:
-                equal = (cells.code[:, j, None] == self._codes[j]).view(np.uint8)
-                some += np.multiply(equal, rarity[:, j, None], out=equal)
-            overlaps += some
+        overlaps = self._holders.overlaps(cells, rarity)
         rows, members = np.arange(len(cells)), np.flatnonzero(cells.place >= 0)
         distances[members, cells.place[members]], overlaps[members, cells.place[members]] = np.inf, -1
         probes = np.column_stack([overlaps.argmax(1), probes])

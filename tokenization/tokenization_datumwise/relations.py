@@ -103,8 +103,9 @@ class Combinations:
         self.n_classes = (sizes > 0).reshape(width, -1).sum(1)
         self.freedom = np.outer(self.n_classes - 1, self.n_classes - 1)
 
-        own, shuffled = _order(sample.x, sample.x), _order(sample.x, np.roll(sample.x, 1, axis=0))
-        seen, expected = (np.stack([(each == order).sum(0) for order in ORDERS], 2) for each in (own, shuffled))
+        x = sample.x.T.copy()
+        own, shuffled = _order(x[:, None], x), _order(x[:, None], np.roll(x, 1, axis=1))
+        seen, expected = (np.stack([_count(each == order) for order in ORDERS], 2) for each in (own, shuffled))
         self.orders = Contingency(seen[..., LESS:], expected[..., LESS:])
         others = (1 - np.eye(width))[:, :, None] * (np.array(ORDERS) != NO_ORDER)
         self._order_lifts = np.stack([others * _lift(seen - member, expected) for member in (0, 1)]).astype(np.float32)
@@ -114,20 +115,29 @@ class Combinations:
 
         Rows come last, so that reductions over columns vectorise.
         """
-        classes, size = (cells.coarse + self._offsets).T, N_CLASSES * len(self._offsets)
-        return self._class_lifts.take(cells.member.T[:, None] * size * size + classes[:, None] * size + classes)
+        classes, size = (cells.coarse + self._offsets).T.copy(), N_CLASSES * len(self._offsets)
+        return self._class_lifts.take(((cells.member.T * size + classes) * size)[:, None] + classes)
 
     def order_lifts(self, cells: Cells) -> np.ndarray:
         """The same for the order of each pair of a row's numbers."""
-        width = len(self._offsets)
-        pairs = cells.member.T[:, None] * width * width + np.arange(width * width).reshape(width, width, 1)
-        return self._order_lifts.take(len(ORDERS) * pairs + _order(cells.x, cells.x).transpose(1, 2, 0))
+        width, x = len(self._offsets), cells.x.T.copy()
+        lifts = np.zeros((width, width, len(cells)), np.float32)
+        for j in np.flatnonzero(~np.isnan(x).all(1)):
+            pairs = len(ORDERS) * width * j + np.arange(width)[:, None] * len(ORDERS)
+            orders = _order(x[j], x) + pairs
+            orders += cells.member.T * self._order_lifts[0].size
+            self._order_lifts.take(orders, out=lifts[j], mode="clip")
+        return lifts
 
 
 def _order(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """[rows, columns, columns] of `ORDERS`"""
-    at_most, at_least = left[:, :, None] <= right[:, None], left[:, :, None] >= right[:, None]
-    return LESS * at_most.view(np.int8) + GREATER * at_least.view(np.int8)
+    """One of `ORDERS` for each pair."""
+    return (left <= right).view(np.int8) * np.int8(LESS) + (left >= right).view(np.int8) * np.int8(GREATER)
+
+
+def _count(flags: np.ndarray) -> np.ndarray:
+    """Along the last axis, eight at a time."""
+    return np.bitwise_count(np.packbits(flags, axis=-1)).sum(-1, dtype=np.int64)
 
 
 def _lift(seen: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -208,18 +218,21 @@ class Curves:
         self.partners, self.closeness = closeness.argmax(1), closeness.max(1)
         order = np.argsort(sample.rank[:, self.partners], axis=0, kind="stable")
         self._positions = np.argsort(order, axis=0)
-        self._along = np.take_along_axis(sample.rank[:, self.partners], order, axis=0)
+        self._along = np.take_along_axis(sample.rank[:, self.partners], order, axis=0).T.copy()
         ranks = np.take_along_axis(sample.rank, order, axis=0)
-        self._ranks = np.pad(ranks, [(CURVE_REACH, CURVE_REACH), (0, 0)], constant_values=2)  # far from any rank
+        self._ranks = np.pad(ranks.T.copy(), [(0, 0), (CURVE_REACH,) * 2], constant_values=2)  # far from any rank
 
     def distances(self, cells: Cells) -> np.ndarray:
         """[2 * CURVE_REACH, rows, columns]: how far a cell's rank is from those of the sample's rows next to it."""
-        pairs = list(zip(self._along.T, cells.rank[:, self.partners].T, strict=True))
-        first, end = (np.column_stack([np.searchsorted(*pair, side) for pair in pairs]) for side in ("left", "right"))
-        at = first + cells.seed[:, None] % (end - first + 1)
-        at = np.where(cells.member, self._positions[cells.place], at) + CURVE_REACH
+        at = self._positions[cells.place]
+        if not cells.member.all():
+            for j, (along, ranks) in enumerate(zip(self._along, cells.rank[:, self.partners].T, strict=True)):
+                distinct, codes = np.unique(ranks, return_inverse=True)  # a search for ascending keys is far faster
+                first, end = (np.searchsorted(along, distinct, side)[codes] for side in ("left", "right"))
+                at[:, j] = np.where(cells.place < 0, first + cells.seed % (end - first + 1), at[:, j])
+        at += CURVE_REACH + self._ranks.shape[1] * np.arange(at.shape[1])
         around = [at - 1 - k for k in range(CURVE_REACH)] + [at + k + cells.member for k in range(CURVE_REACH)]
-        return np.abs(np.stack([np.take_along_axis(self._ranks, each, axis=0) for each in around]) - cells.rank)
+        return np.abs(self._ranks.take(around) - cells.rank)
 
 
 class Relations:

@@ -144,8 +144,10 @@ class Profile:
         places = self._find(rows)
         result = np.empty((len(names), rows.n_rows, len(rows.columns)), np.float32)
         outside, members = np.flatnonzero(places < 0), np.flatnonzero(places >= 0)
+        is_sample = np.array_equal(places, np.arange(self.sample.n_rows))
+        targets, sources = (slice(None),) * 2 if is_sample else (members, places[members])
         for layer, name in zip(result, names, strict=True):
-            layer[members] = self._sample_features[name][places[members]]
+            layer[targets] = self._sample_features[name][sources]
         for block in np.array_split(outside, 1 + len(outside) * len(rows.columns) ** 2 // _PAIRS_AT_A_TIME):
             if len(block):
                 with np.errstate(all="ignore"):

@@ -34,6 +34,7 @@ _KNOWN_UNITS = {*_TIMES, *_MASSES, *_LENGTHS, *_VOLUMES, *MAGNITUDES, *_OTHER_UN
 _MANY_VALUES = 10  # with fewer distinct numbers, `<30` or `2 weeks` is more likely the name of a category
 _MAX_WORDS = 10  # distinct cells such as `refused` that a column of measures may hold besides
 _MAX_UNITS = 12
+ENOUGH_MEASURES = 4 * _MAX_WORDS + 1  # distinct ones, to outweigh any words beside them
 
 
 class _Measure(NamedTuple):
@@ -103,7 +104,7 @@ def find_units(cells: Iterable[str]) -> Units | None:
             continue
         if len(units) > _MAX_UNITS:
             return None
-        if len(exact) <= 4 * _MAX_WORDS:
+        if len(exact) < ENOUGH_MEASURES:
             exact.add(text)
 
     many = len(exact) >= _MANY_VALUES
