@@ -11,7 +11,7 @@ import torch
 
 from .datums import DatumCache
 from .hardware import in_threads, mixed_precision
-from .workers import count_workers, in_workers, one_blas_thread
+from .workers import count_workers, in_workers, map_in_workers, one_blas_thread
 
 Arrays = dict[str, np.ndarray]
 
@@ -91,8 +91,7 @@ def _at_once(
         with in_workers(lambda chunk: run(read(chunk)), chunks, count_workers()) as scores:
             yield from scores
     else:
-        with in_workers(read, chunks, count_workers(), ahead=1) as inputs:
-            yield from map(run, inputs)
+        yield from map(run, map_in_workers(read, chunks))
 
 
 def score_sample(model: Any, tokenizer: Any, profile: Any, *, bf16: bool | None = None) -> SampleScores:

@@ -73,6 +73,13 @@ def in_workers(
         pool.shutdown(cancel_futures=True)
 
 
+def map_in_workers(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map` on all cores, for results too large to pile up."""
+    workers = count_workers()
+    with in_workers(work, items, workers if min(workers, len(items)) > 1 else 0, ahead=1) as results:
+        yield from results
+
+
 @contextmanager
 def aside(work: Callable[[], Result], *, is_worth_it: bool = True) -> Iterator[Callable[[], Result]]:
     """Yields a function that gives the work's result. Where there is a core to spare, a worker has started on it."""

@@ -1,13 +1,15 @@
 """The processes that `accelerate launch` started for one command."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
+
+from datumwise.errors import DatumwiseError, cause_of
 
 _PATIENCE = timedelta(days=7)  # one process may wait for another's long file
 
@@ -24,6 +26,20 @@ class Processes:
         from accelerate.utils import gather_object
 
         return gather_object([item])
+
+    def spread(self, work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        """`map`, where each process works on every n-th item, and all get every result. An error reaches them all."""
+        for start in range(0, len(items), self.size):
+            own: tuple[Any, str | None] = None, None
+            try:
+                if start + self.rank < len(items):
+                    own = work(items[start + self.rank]), None
+            except Exception as error:
+                own = None, cause_of(error)
+            for result, cause in self.gather(own)[: len(items) - start]:
+                if cause:
+                    raise DatumwiseError(cause)
+                yield result
 
     def merge(self, scores: np.ndarray) -> np.ndarray:
         """The scores of all processes, from one's own with NaN for the rest."""

@@ -115,7 +115,7 @@ def screen_entries(
         on_progress = on_progress or bar
         if processes.size == 1:
             return with_q_values(_screen_here(entries, request, reading, on_progress))
-        names = [(each.file, each.sheet) for each in entries]
+        names = [(each.file, each.sheet, len(each.paths), each.refusal) for each in entries]
         lists, sizes = zip(*processes.gather((names, [each.n_bytes for each in entries])), strict=True)
         if any(each != names for each in lists):
             raise DatumwiseError("the machines found different files: give each the same paths and folders")
@@ -165,9 +165,10 @@ def _within(on_progress: OnProgress, n_done: int, n_tables: int, share: float) -
 def _attempt(
     entry: Entry, request: Request, reading: dict[str, Any], processes: Processes, on_progress: OnProgress
 ) -> Outcome:
-    """All processes read the file, and go on only if they found the same."""
+    """The processes share the reading of a dataset. Each reads any other file, and they go on if they agree."""
+    is_shared = processes.size > 1 and isinstance(entry.source, Path) and entry.source.is_dir()
     try:
-        given, failure = entry.read(**reading), None
+        given, failure = entry.read(**reading, spread=processes.spread if is_shared else None), None
     except Exception as error:  # whatever one file does, the others keep their results
         is_empty = isinstance(error, EmptyTableError) and entry.sheet is not None
         advice = "; or screen each with --all-sheets" if isinstance(error, SeveralTablesError) else ""

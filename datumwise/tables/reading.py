@@ -14,6 +14,7 @@ import pandas as pd
 
 from datumwise.errors import DatumwiseError, one_line
 from datumwise.files import file_hash
+from modeling_datumwise.workers import map_in_workers
 from tokenization_datumwise.column import Column
 from tokenization_datumwise.frames import as_frame
 from tokenization_datumwise.table import AnyTable, Table
@@ -25,7 +26,7 @@ from .limits import check_cells
 from .parquet import parse_dataset
 from .parts import in_parts, join, with_last_marked
 from .sieve import Sieve
-from .source import LIST_TABLES, SIGNATURE_BYTES, Log, PassedOver, Source, TableList, Unit
+from .source import LIST_TABLES, SIGNATURE_BYTES, Log, PassedOver, Source, Spread, TableList, Unit
 from .storage import store
 from .streams import copy_of, open_file, unpacked
 
@@ -62,17 +63,20 @@ class Input:
         return cells.tolist()
 
 
-def read_input(source: Any, **options: Any) -> Input:
-    """A table for scoring. A long file stays on disk."""
+def read_input(source: Any, *, spread: Spread | None = None, **options: Any) -> Input:
+    """A table for scoring. A long file stays on disk.
+
+    With `spread`, several processes that all make this call each read and convert their own part of a Parquet dataset.
+    """
     if isinstance(source, Input):
         return source
     table: AnyTable
     written: Sequence[Sequence[Column]]
-    with _open(source, log := Log(), **options) as (frames, sha256):
+    with _open(source, log := Log(), spread=spread, **options) as (frames, sha256):
         sieve, first = Sieve(log), list(islice(frames, _PARTS_IN_MEMORY + 1))
         if len(first) > _PARTS_IN_MEMORY:
             parts = with_last_marked(chain((first.pop(0) for _ in range(len(first))), frames))
-            written, table = store(sieve.table(frame, is_last) for frame, is_last in parts)
+            written, table = store((sieve.table(*each) for each in parts), spread or map_in_workers)
         else:
             whole = sieve.table(join(first))
             first.clear()
@@ -129,16 +133,22 @@ def list_columns(source: Any, **options: Any) -> list[str]:
         return [column.label for column in Sieve(log).table(first[:_TOP_ROWS], is_last=False).columns]
 
 
-def content_hash(path: Path, format: str | None) -> str:
+def content_hash(path: Path, format: str | None, spread: Spread = map) -> str:
     """The SHA-256 of a file, or that of the hashes of a dataset's files."""
     if files := dataset_files(path, format):
-        return hashlib.sha256("".join(map(file_hash, files)).encode()).hexdigest()
+        return hashlib.sha256("".join(spread(file_hash, files)).encode()).hexdigest()
     return file_hash(path)
 
 
 @contextmanager
 def _open(
-    source: Any, log: Log, *, encoding: str | None = None, sheet: str | int | None = None, format: str | None = None
+    source: Any,
+    log: Log,
+    *,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    format: str | None = None,
+    spread: Spread | None = None,
 ) -> Iterator[tuple[Iterator[pd.DataFrame], str | None]]:
     """The table's parts, and the hash of its file.
 
@@ -151,8 +161,8 @@ def _open(
         yield in_parts([as_frame(source)], _PART_CELLS), None
     elif source != STDIN and (files := dataset_files(Path(source), format)):
         check_plain_dataset(Path(source))
-        frames = _guarded(parse_dataset(Path(source), files), "parquet")
-        yield in_parts(frames, _PART_CELLS), content_hash(Path(source), format)
+        frames = _guarded(parse_dataset(Path(source), files, spread), "parquet")
+        yield in_parts(frames, _PART_CELLS), content_hash(Path(source), format, spread or map)
     else:
         with open_file(os.fspath(source)) as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]

@@ -1,15 +1,16 @@
 """What the reader of a format is given, and what it notes down besides the table."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Literal, TypedDict
+from typing import IO, Any, Literal, TypedDict
 
 from datumwise.errors import DatumwiseError, SeveralTablesError
 
+Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]  # `map`, on several processes
 Unit = Literal["line", "sheet row", "row"]
 SIGNATURE_BYTES = 64  # at the start of a file, enough to tell its format
 LIST_TABLES = "\0"  # no table's name

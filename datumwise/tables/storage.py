@@ -21,6 +21,7 @@ from tokenization_datumwise.conventions import Convention, settle
 from tokenization_datumwise.table import AnyTable, Table
 
 from .limits import check_cells
+from .source import Spread
 
 
 class Scratch:
@@ -107,7 +108,7 @@ class StoredTable(AnyTable[StoredColumn]):
         return Table(columns, len(rows), self.ignored)
 
 
-def store(tables: Iterable[Table]) -> tuple[list[DiskList], StoredTable]:
+def store(tables: Iterable[Table], spread: Spread) -> tuple[list[DiskList], StoredTable]:
     """Each column's parts as they were written, and the canonical table. A table may add columns to those before."""
     scratch, headings = Scratch(), []
     written: list[DiskList] = []
@@ -122,22 +123,27 @@ def store(tables: Iterable[Table]) -> tuple[list[DiskList], StoredTable]:
         headings = [(column.label, column.name) for column in part.columns]
         lengths.append(part.n_rows)
 
-    conventions = settle([partial(_values, parts) for parts in written])
+    conventions = settle([partial(_values, parts) for parts in written], spread)
     columns = [
         StoredColumn(*heading, convention, place, DiskList(scratch), DiskList(scratch))
         for place, (heading, convention) in enumerate(zip(headings, conventions, strict=True))
     ]
-    lines, sizes = Scratch(), [np.zeros(1, np.int64)]
-    for number, length in enumerate(lengths):
-        part = Table([parts[number].read(each) for parts, each in zip(written, conventions, strict=True)], length)
-        check_cells(part)
-        for stored, column in zip(columns, part.columns, strict=True):
-            stored.parts.append(column.digests()[0]._replace(codes=_narrow(column)))
-            stored.quantities.append(column.quantities)
-        rows = zip(*(column.values[column.codes].tolist() for column in part.columns), strict=True)
+
+    def convert(number: int) -> tuple[list[Digest], bytes, np.ndarray]:
+        """A part's canonical text: each column's digest, the lines, and their sizes."""
+        read = [parts[number].read(each) for parts, each in zip(written, conventions, strict=True)]
+        check_cells(Table(read, lengths[number]))
+        digests = [column.digests()[0]._replace(codes=_narrow(column)) for column in read]
+        rows = zip(*(column.values[column.codes].tolist() for column in read), strict=True)
         encoded = ["\t".join(row).encode() for row in rows]
-        lines.write(b"".join(encoded))
-        sizes.append(np.fromiter(map(len, encoded), np.int32, length))
+        return digests, b"".join(encoded), np.fromiter(map(len, encoded), np.int32, len(encoded))
+
+    lines, sizes = Scratch(), [np.zeros(1, np.int64)]
+    for digests, text, line_sizes in spread(convert, range(len(lengths))):
+        for stored, digest in zip(columns, digests, strict=True):
+            stored.parts.append(digest)
+        lines.write(text)
+        sizes.append(line_sizes)
     return written, StoredTable(columns, sum(lengths), scratch=lines, offsets=np.concatenate(sizes).cumsum())
 
 

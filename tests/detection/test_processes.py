@@ -1,9 +1,13 @@
 """The command on several processes, and killed midway."""
 
 import json
+import pickle
 import signal
 import subprocess
 import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, get_ident
 
 import pandas as pd
 import pytest
@@ -13,6 +17,8 @@ from hypothesis import strategies as st
 
 from datumwise.cli.main import main
 from datumwise.detection.processes import Processes
+from datumwise.tables import read_input
+from datumwise.tables.parquet import parse_parquet
 
 KILLED_WHILE_WRITING = """
 import os, sys
@@ -48,6 +54,34 @@ def test_two_processes_give_the_result_of_one(capsys, tmp_path):
         assert result.pop("score", 0) == pytest.approx(expected.pop("score", 0), abs=1e-4)
         assert result == expected
     pd.testing.assert_frame_equal(*(pd.read_csv(tmp_path / name) for name in ("two.csv", "one.csv")), atol=1e-6)
+
+
+def test_each_process_reads_only_its_part_of_a_dataset(monkeypatch, tmp_path):
+    """Two threads stand in for the processes."""
+    for number in 0, 1:
+        people(300, seed=number).to_parquet(tmp_path / f"part-{number}.parquet", row_group_size=100)
+    monkeypatch.setattr("datumwise.tables.reading._PART_CELLS", 500)
+    expected, read, slots, barrier = read_input(tmp_path), defaultdict(list), [None, None], Barrier(2, timeout=60)
+
+    def gather(self, item):
+        slots[self.rank] = pickle.dumps(item)
+        barrier.wait()
+        found = list(map(pickle.loads, slots))
+        barrier.wait()
+        return found
+
+    def parse(file, row_groups):
+        read[get_ident()].append((file.name, *row_groups))
+        return parse_parquet(file, row_groups)
+
+    monkeypatch.setattr(Processes, "gather", gather)
+    monkeypatch.setattr("datumwise.tables.parquet.parse_parquet", parse)
+    with ThreadPoolExecutor(2) as pool:
+        for found in pool.map(lambda rank: read_input(tmp_path, spread=Processes(rank, 2).spread), (0, 1)):
+            assert found.sha256 == expected.sha256
+            assert (found.table.row_hashes() == expected.table.row_hashes()).all()
+    first, second = map(set, read.values())
+    assert (len(first), len(second), first & second) == (3, 3, set())
 
 
 @given(st.lists(st.integers(0, 10**6), min_size=1, max_size=12), st.integers(2, 5))

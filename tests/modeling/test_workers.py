@@ -11,6 +11,7 @@ import torch
 from conftest import people
 
 import datumwise
+from datumwise.tables import read_input
 from modeling_datumwise.workers import aside, count_workers, in_workers
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks only on Linux")
@@ -41,6 +42,16 @@ def test_a_workers_error_or_death_reaches_the_caller(two_cores):
 def test_the_callers_error_ends_the_workers(two_cores):
     with pytest.raises(KeyError), aside(lambda: time.sleep(3600)):
         raise KeyError
+
+
+def test_a_long_file_is_converted_by_workers(monkeypatch, tmp_path, two_cores):
+    people(300).to_csv(tmp_path / "t.csv", index=False)
+    expected = read_input(tmp_path / "t.csv").table
+    monkeypatch.setattr("datumwise.tables.streams._BLOCK", 2000)
+    monkeypatch.setattr("datumwise.tables.reading._PART_CELLS", 200)
+    stored = read_input(tmp_path / "t.csv").table
+    assert type(stored) is not type(expected)
+    assert stored.take(np.arange(300)).to_frame().equals(expected.to_frame())
 
 
 def test_a_table_gets_the_same_result_from_workers(monkeypatch, two_cores):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -108,9 +109,9 @@ class Convention:
         return MISSING if self.words_for_blanks and text in BLANK_WORDS else text
 
 
-def settle(columns: Sequence[Parts]) -> list[Convention]:
-    """Each column's convention, from its own cells or, failing that, from the other columns'."""
-    surveys = [_survey(parts) for parts in columns]
+def settle(columns: Sequence[Parts], spread: Callable[..., Iterable[Any]] = map) -> list[Convention]:
+    """Each column's convention, from its own cells or, failing that, from the other columns'. `spread` is a `map`."""
+    surveys = list(spread(_survey, columns))
     table = reduce(Clues.join, (clues for clues, _ in surveys), Clues())
     return [_settle_column(parts, own, units, table) for parts, (own, units) in zip(columns, surveys, strict=True)]
 
