@@ -11,7 +11,7 @@ BATCH_CELLS = 1 << 18  # that are held as Python's objects at a time
 
 
 def no_rows(names: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(columns=pd.Index(names, dtype=object), dtype=pd.ArrowDtype(pa.string()))
+    return pd.DataFrame(np.empty((0, len(names)), object), columns=pd.Index(names, dtype=object), dtype=object)
 
 
 def text_table(rows: Sequence[Sequence[str]]) -> pa.Table:

@@ -158,8 +158,8 @@ def _is_prose(top: Top, place: int) -> bool:
         if is_spaced and (following[0].is_comment or top.has_names(following[0])):
             return True
         return not (fits or is_wide)
-    filled = [cell for cell in record.fields[1:] if cell.strip()]
-    if not filled or not all(cell.startswith(" ") for cell in filled):
+    filled = filter(str.strip, record.fields[1:])
+    if not next(filled, "").startswith(" ") or not all(cell.startswith(" ") for cell in filled):
         return False
     if any(cell.startswith(" ") for cell in top.regular[-1].fields[1:]) or top.has_values(following[0]):
         return False

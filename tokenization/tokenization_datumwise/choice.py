@@ -47,7 +47,9 @@ class Census:
         self.whole_range: tuple[float, float] | None = None
         if ranges and all(ranges):
             self.whole_range = np.array(ranges).min(), np.array(ranges).max()
-        distinct = np.concatenate(words)[~pd.Index(np.concatenate(hashes)).duplicated()]
+        distinct = np.concatenate(words)
+        if len(hashes) > 1:  # the values of one run are distinct already
+            distinct = distinct[~pd.Index(np.concatenate(hashes)).duplicated()]
         self.n_distinct = len(distinct)
         self.words = distinct.clip(min=1).mean() if 2 * np.count_nonzero(distinct) > len(distinct) else 0
 

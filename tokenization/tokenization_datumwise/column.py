@@ -13,6 +13,7 @@ import pandas as pd
 
 from .canonical import DATE, MISSING, NUMBER, significant_digits
 from .conventions import Convention
+from .digits import Digits
 from .numerals import read_numerals
 
 BLANK_HASH = pd.util.hash_array(np.array([MISSING], object))[0]
@@ -91,15 +92,23 @@ class Column:
         decimals = max(-int(Decimal(text).as_tuple().exponent) for text in ("0", *texts))
         return decimals, max(1, *map(significant_digits, texts))
 
+    @cached_property
+    def digits(self) -> Digits:
+        return Digits(self)
+
     def cell_hashes(self) -> np.ndarray:
         return self.hashes[self.codes]
 
     def digests(self) -> list[Digest]:
+        return [Digest(self.kind, self.codes, self.hashes, *self._words_and_range)]
+
+    @cached_property
+    def _words_and_range(self) -> tuple[np.ndarray, tuple[float, float] | None]:
         words, text = np.zeros(len(self.values), np.int32), np.isnan(self.numbers)
         words[text] = [1 + value.count(" ") for value in self.values[text]]
         numbers = self.numbers[~text]
         whole = self.kind == "number" and (numbers % 1 == 0).all()
-        return [Digest(self.kind, self.codes, self.hashes, words, (numbers.min(), numbers.max()) if whole else None)]
+        return words, (numbers.min(), numbers.max()) if whole else None
 
     def read(self, convention: Convention) -> "Column":
         """The canonical text of a column whose values are as they were written."""
@@ -119,6 +128,10 @@ class Column:
         codes = self.codes[rows]
         is_used = np.zeros(len(self.values), bool)
         is_used[codes] = True
+        if is_used.all():  # so whatever is known of the values holds on
+            taken = Column(self.label, self.name, self.values, codes.astype(np.int32), self.convention)
+            vars(taken).update(vars(self) | vars(taken))
+            return taken
         used, places = np.flatnonzero(is_used), np.empty(len(is_used), np.int32)
         places[used] = np.arange(len(used))
         taken = Column(self.label, self.name, self.values[used], places[codes], self.convention)

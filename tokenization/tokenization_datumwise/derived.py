@@ -4,7 +4,6 @@ import numpy as np
 
 from .canonical import MISSING
 from .column import Column
-from .digits import Digits
 from .table import Table
 
 _EVIDENCE = 25  # nats: the log odds against a rule's holding by chance
@@ -21,7 +20,7 @@ def is_numeric(column: Column) -> bool:
 
 def length(column: Column) -> float:
     """The mean number of significant digits, which computing tends to raise."""
-    return float(Digits(column).significant[column.codes].mean())
+    return float(column.digits.significant[column.codes].mean())
 
 
 def find_monotone(table: Table) -> dict[str, str]:

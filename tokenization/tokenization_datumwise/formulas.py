@@ -10,7 +10,6 @@ import numpy as np
 
 from .column import Column
 from .derived import MIN_CHECKED, is_numeric
-from .digits import Digits
 from .numerics import standardise
 from .table import Table
 
@@ -109,7 +108,7 @@ def _rests_on(label: str, source: str, found: dict[str, list[str]]) -> bool:
 
 
 def _numbers(column: Column) -> Numbers:
-    digits = Digits(column)
+    digits = column.digits
     x = np.where(np.isfinite(column.quantities), digits.x, np.nan)
     finest = min(0, digits.last_place.min())
     place = np.maximum(finest, (digits.magnitude - digits.significant.max() + 1).clip(max=0))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from .canonical import MISSING
 from .column import Column
-from .digits import MAX_DIGITS, N_PLACE_CLASSES, Digits
+from .digits import MAX_DIGITS, N_PLACE_CLASSES
 
 # A column's coarse classes are its common values, one class for all else that is no number, and quantile ranges.
 N_COMMON, N_RANGES = 9, 6
@@ -30,7 +30,7 @@ class Margin:
         self.column, self.n = column, len(column.codes)
         self.counts = np.bincount(column.codes, minlength=len(column.values))
         self.hashes = pd.Index(column.hashes)
-        self.digits = digits = Digits(column)
+        self.digits = digits = column.digits
         finite = np.isfinite(digits.x)
         self.numeric = bool(self.counts[finite].sum() > self.counts[~finite & (column.values != MISSING)].sum())
         order = np.argsort(digits.x)[: finite.sum() if self.numeric else 0]

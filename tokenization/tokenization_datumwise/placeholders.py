@@ -50,8 +50,11 @@ def _find_fill(numbers: np.ndarray, texts: np.ndarray, counts: np.ndarray) -> st
         count, value = counts[place], numbers[place]
         if count < 3 or not value or place in (0, len(numbers) - 1):
             continue
-        others = np.repeat(np.delete(numbers, place), np.delete(counts, place))
         near = np.delete(counts[max(0, place - 10) : place + 11], min(place, 10))
+        beside = texts[place - 1], texts[place + 1]
+        if count <= _HEAP * near.max() + 1 and _decimals(texts[place]) <= 1 + max(map(_decimals, beside)):
+            continue  # it is neither a heap nor longer than the others
+        others = np.repeat(np.delete(numbers, place), np.delete(counts, place))
         # The fill may have been computed before some of its cells were lost. That moves it by about this many
         # deviations.
         error = count**0.5 / len(others)

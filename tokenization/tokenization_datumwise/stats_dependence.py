@@ -106,7 +106,7 @@ def residual_peak(left: Residuals) -> np.ndarray:
 @RESIDUALS.statistic
 def residual_skew(left: Residuals) -> np.ndarray:
     """How skewed they are, to either side (asinh)."""
-    return np.arcsinh(np.abs((left.signed**3).mean(0)) * left.n**0.5 / 5)
+    return np.arcsinh(np.abs((left.signed**2 * left.signed).mean(0)) * left.n**0.5 / 5)
 
 
 @RESIDUALS.for_each("usually_{}", PATTERNS)

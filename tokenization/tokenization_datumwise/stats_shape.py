@@ -62,8 +62,7 @@ class Spread:
         widths = np.log(x[scale:] - x[:-scale] + 1e-15 * (x[-1] - x[0]))
         bends = np.abs(widths[2 * scale :] - 2 * widths[scale:-scale] + widths[: -2 * scale])
         bends /= (SECOND_DIFFERENCE_VARIANCE * (1 / scale + 0.5 / scale**2 + _TRIGAMMA_TERM / scale**3)) ** 0.5
-        places = [len(bends) // 2, len(bends) * 19 // 20]
-        return np.partition(bends, places)[places]
+        return np.sort(bends)[[len(bends) // 2, len(bends) * 19 // 20]]
 
     def _reaches(self, way: int) -> np.ndarray:
         """The log widths of four bands, from one end inwards: to a 200th of the cells, a 30th, a sixth and a half."""

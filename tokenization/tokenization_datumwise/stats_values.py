@@ -20,7 +20,7 @@ def read_column(margin: Margin, column: Column, member: np.ndarray) -> tuple[Fea
 
     `member` says which rows are in the sample. Those are left out of their own counts.
     """
-    digits = margin.digits if column is margin.column else Digits(column)
+    digits = column.digits
     codes, known = column.codes, margin.hashes.get_indexer(column.hashes)
     count = np.where(known < 0, 0, margin.counts[known])[codes] - member
     number = np.isfinite(digits.x) & margin.numeric

@@ -178,9 +178,9 @@ class Profile:
         found |= STRICTNESS.compute(Strictness(self.relations, self.cells)) | describe_dependence(scores, residuals)
         found |= INDEPENDENCE.compute(Independence(scores, residuals, self.relations, gaps))
         found |= AGREEMENT.compute(self._oddness) | SIZE.compute(self.cells)
-        by_cell = np.array(list(self._sample_features.values()))
+        by_cell = np.array([each.T for each in self._sample_features.values()])  # [statistics, columns, rows]
         for summary, reduce in SUMMARIES.items():
-            found.update(zip((f"{summary}_{name}" for name in self._sample_features), reduce(by_cell, 1), strict=True))
+            found.update(zip((f"{summary}_{name}" for name in self._sample_features), reduce(by_cell, 2), strict=True))
         stacked = np.nan_to_num(np.column_stack(np.broadcast_arrays(*found.values())), posinf=0, neginf=0)
         return dict(zip(found, stacked.astype(np.float32).T, strict=True))
 
