@@ -8,9 +8,9 @@ corpus:
   folder: [corpus/field, corpus/rdatasets, corpus/untouched, corpus/train, corpus/published]
   validation_share: 0.12
 bags:
-  per_generator: 2.4
-  per_fabricated: 24
-  scripts: 5000
+  per_generator: 2.5
+  per_fabricated: 20
+  scripts: 4000
   validation_rows: 64
   weights:
     tabsyn: 7
