@@ -11,10 +11,13 @@ from .parts import MIN_ROWS, effective
 
 _BENFORD = np.log10(1 + 1 / np.arange(1, 10))
 _MIN_AMOUNTS, _MIN_SHARE = 30, 0.18  # in each of two orders of magnitude; the law needs numbers of many sizes
+_CENTS = 2  # a column with more decimals holds no amounts
+_MAX_DIGIT = 0.35  # where more amounts begin with one digit, they have a typical size
 _MAX_SHARE = 0.3  # where more of a column is round, or in one pile, that is its nature
 _ROUND = (5, 10, 50, 100, 500, 1000, 10_000, 100_000)
 _MAX_MULTIPLES = 100  # 1,250 is a round amount, and 31,250 is not
 _LIMITS = np.outer(10.0 ** np.arange(2, 13), [1, 1.5, 2, 2.5, 3, 4, 5, 7.5]).ravel()[1:]  # 100 caps percentages
+_ABOVE_MEDIAN = 1.5  # a limit is at least this many times the median
 _BANDS = (0.1, 0.03)  # "just under" is within one of these shares of a limit
 
 
@@ -22,7 +25,7 @@ def amounts(sheet: Sheet) -> Iterator[Leads]:
     fields = [field for field in sheet.fields if field.is_measure and field.decimals < UNROUNDED]
     if not fields:
         return
-    yield _leading_digits([field for field in fields if field.is_unordered])
+    yield _leading_digits([field for field in fields if field.is_unordered and field.decimals <= _CENTS])
     yield _under_limits(sheet, fields)
     if len(sheet.parts):
         yield _round_amounts(sheet, fields)
@@ -67,6 +70,8 @@ def _departure(counts: np.ndarray) -> float:
     if n[0] < max(_MIN_AMOUNTS, _MIN_SHARE * counts.sum()):
         return 0.0
     shares = fullest / n[:, None]
+    if shares[:, 1:].mean(0).max() > _MAX_DIGIT:
+        return 0.0
     first, second = shares - _BENFORD
     if first @ second < 0.5 * np.linalg.norm(first) * np.linalg.norm(second):
         return 0.0
@@ -160,7 +165,7 @@ def _best_pile(field: Field, band: float) -> tuple[float, float] | None:
     """
     cells = field.load()
     low, median, top = cells.quantile(0.1), cells.quantile(0.5), cells.values[-1]
-    limits = _LIMITS[(_LIMITS * (1 - band) > median) & (_LIMITS * (1 - band) <= top)]
+    limits = _LIMITS[(_ABOVE_MEDIAN * median < _LIMITS) & (_LIMITS * (1 - band) <= top)]
     if not len(limits) or not 0 < 1.5 * low <= median:
         return None
     # One amount counts twice at most: a standard price of 499 is no pile.

@@ -10,6 +10,7 @@ from .amounts import amounts
 from .contrasts import contrasts
 from .dates import impossible_dates
 from .duplicates import near_duplicates
+from .extremes import narrow_values
 from .fields import read_fields
 from .finding import Leads, Sheet
 from .invention import invented_values
@@ -34,6 +35,7 @@ SEARCHES: list[Callable[[Sheet], Iterator[Leads]]] = [
     impossible_dates,
     last_digits,
     invented_values,
+    narrow_values,
     contrasts,
 ]
 

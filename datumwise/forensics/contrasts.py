@@ -6,33 +6,40 @@ import numpy as np
 
 from .fields import Field
 from .finding import Bars, Finding, Leads, Sheet, figure, histogram, name_columns, percent
-from .parts import MIN_ROWS, Parts, effective
+from .parts import Parts, effective
 
-_TAIL = 0.1  # the share of a column at each end that counts as extreme
 _MIN_OTHERS = 3  # parts that show how far real ones differ
 _AGREEMENT = 2.5  # times the variance that sampling alone gives their means
 _MAX_GROUP, _MAX_STRETCH = 0.3, 0.12  # of the table; a larger part that differs is a second population
-_COLUMNS_THAT_COUNT = 5
+_NEVER_ASKED = 0.98  # where as many rows have a gap, the question did not apply
+_MOST_MEASURES = 0.7
 
 
 def contrasts(sheet: Sheet) -> Iterator[Leads]:
     if not len(sheet.parts):
         return
     measures = [field for field in sheet.fields if field.is_measure and field.is_unordered and not _is_heaped(field)]
+    are_alike = _others_are_alike(sheet) & sheet.is_named
     if measures:
-        yield _moments(sheet, measures, spread=False)
-        yield _moments(sheet, measures, spread=True)
-    yield _gaps(sheet)
+        yield _moments(sheet, measures, are_alike, spread=False)
+        yield _moments(sheet, measures, are_alike, spread=True)
+    yield _gaps(sheet, are_alike)
 
 
 def _is_heaped(field: Field) -> bool:
     return bool(field.load().counts.max() > 0.2 * field.n_cells)
 
 
+def _others_are_alike(sheet: Sheet) -> np.ndarray:
+    """By part: whether the others agree in most measures, as the sites of a study do and species do not."""
+    agree = [_others_agree(sheet.parts, field.load().ranks()) for field in sheet.fields if field.is_measure]
+    return np.asarray(np.sum(agree, axis=0) >= _MOST_MEASURES * len(agree))
+
+
 def _others_agree(parts: Parts, by_row: np.ndarray) -> np.ndarray:
     """By part: whether it is a small one, and the others' means agree about as well as random samples' do."""
-    n, means = _means(parts, by_row)
-    within = parts.others(_means(parts, by_row**2)[1] - means**2).mean
+    n, means = parts.means(by_row)
+    within = parts.others(parts.means(by_row**2)[1] - means**2).mean
     others = parts.others(means)
     is_small = parts.sizes <= np.where(parts.layer == 0, _MAX_GROUP, _MAX_STRETCH) * parts.n_rows
     return (
@@ -40,22 +47,15 @@ def _others_agree(parts: Parts, by_row: np.ndarray) -> np.ndarray:
     )
 
 
-def _means(parts: Parts, by_row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each part's number of values and their mean, or NaN where they are too few."""
-    n = parts.total(np.isfinite(by_row))
-    n = np.where(n >= MIN_ROWS, n, np.nan)
-    return n, parts.total(np.nan_to_num(by_row)) / n
-
-
 def _standing_out(parts: Parts, by_row: np.ndarray) -> np.ndarray:
     """Half the squared z of each part's mean."""
-    n, means = _means(parts, by_row)
+    n, means = parts.means(by_row)
     others = parts.others(means)
     variance = np.nanvar(by_row) / effective(n) + others.variance + 1e-12
     return np.nan_to_num(_others_agree(parts, by_row) * (means - others.mean) ** 2 / variance / 2)
 
 
-def _moments(sheet: Sheet, measures: list[Field], spread: bool) -> Leads:
+def _moments(sheet: Sheet, measures: list[Field], are_alike: np.ndarray, spread: bool) -> Leads:
     """Quantiles stand for the values, so that outliers do not count. Their distance from a half measures spread."""
 
     def by_row(field: Field) -> np.ndarray:
@@ -64,7 +64,7 @@ def _moments(sheet: Sheet, measures: list[Field], spread: bool) -> Leads:
 
     evidence = np.array([_standing_out(sheet.parts, by_row(field)) for field in measures], np.float32)
     if spread:  # a part that is shifted lies far from the middle too
-        evidence *= [np.abs(_means(sheet.parts, field.load().ranks())[1] - 0.5) < 0.2 for field in measures]
+        evidence *= [np.abs(sheet.parts.means(field.load().ranks())[1] - 0.5) < 0.2 for field in measures]
 
     def describe(part: int) -> Finding:
         field = measures[evidence[:, part].argmax()]
@@ -79,55 +79,12 @@ def _moments(sheet: Sheet, measures: list[Field], spread: bool) -> Leads:
         innocent = "These rows come from another population, instrument or unit of measurement."
         return Finding(text, innocent, [field.label], rows, plot=histogram(field.label, x, inside))
 
-    strengths = evidence.max(0) - sheet.parts.handicap - np.log(len(measures))
+    strengths = evidence.max(0) * are_alike - sheet.parts.handicap - np.log(len(measures))
     check = "spread" if spread else "means"
     return Leads(check, f"{check}.part", strengths, describe)
 
 
-def missing_extremes(sheet: Sheet) -> Leads:
-    """People who make values up stay near the middle, in every column at once."""
-    parts, measures = sheet.parts, [field for field in sheet.fields if field.is_measure]
-    evidence = np.zeros((len(measures), len(parts)), np.float32)
-    for place, field in enumerate(measures):
-        extreme, known = _extremes(field)
-        n = parts.total(known)
-        rate = parts.total(extreme) / np.where(n >= MIN_ROWS, n, np.nan)
-        others = parts.others(rate)
-        variance = np.maximum(others.variance, _TAIL / np.maximum(effective(n), 1)) * (
-            1 + 3 / np.maximum(others.count, 1)
-        )
-        evidence[place] = np.nan_to_num((others.mean - rate) / np.sqrt(variance))
-    # Columns that go together lack extremes together, so more than a few add nothing.
-    pooled = evidence.sum(0) / max(1, len(measures)) * np.sqrt(min(len(measures), _COLUMNS_THAT_COUNT))
-
-    def describe(part: int) -> Finding:
-        narrow = [measures[place] for place in np.argsort(-evidence[:, part]) if evidence[place, part] > 0]
-        extremes, cells = np.zeros((2, sheet.n_rows))
-        for field in narrow:
-            extreme, known = _extremes(field)
-            extremes, cells = extremes + extreme, cells + known
-        rows = parts.rows(part, -np.sqrt(extremes))
-        inside, x = sheet.mask(rows), narrow[0].load().numbers()
-        own, rest = (percent(extremes[side].sum() / max(1, cells[side].sum())) for side in (inside, ~inside))
-        labels = [field.label for field in narrow]
-        text = (
-            f"Values in {sheet.where(part, rows)} keep to the middle, as typed ones do. In {name_columns(labels)}, "
-            f"{own} of them lie in the column's lowest or highest tenth, against {rest} elsewhere. `{labels[0]}` has a "
-            f"standard deviation of {figure(np.nanstd(x[inside]))} there, "
-            f"and {figure(np.nanstd(x[~inside]))} elsewhere."
-        )
-        innocent = "These rows were selected more strictly, are averages, or had their gaps filled with typical values."
-        return Finding(text, innocent, labels, rows, plot=histogram(labels[0], x, inside))
-
-    return Leads("no_extremes", "no_extremes.part", np.maximum(pooled, 0) ** 2 / 2, describe)
-
-
-def _extremes(field: Field) -> tuple[np.ndarray, np.ndarray]:
-    ranks = field.load().ranks()
-    return np.abs(ranks - 0.5) > 0.5 - _TAIL, np.isfinite(ranks)
-
-
-def _gaps(sheet: Sheet) -> Leads:
+def _gaps(sheet: Sheet, are_alike: np.ndarray) -> Leads:
     """Made-up rows tend to be complete where real ones have scattered gaps, and rows that were skimped to have more."""
     parts, has_gap, labels = sheet.parts, np.zeros(sheet.n_rows, bool), []
     is_record = ~sheet.given.table.blank_rows()
@@ -149,5 +106,7 @@ def _gaps(sheet: Sheet) -> Leads:
         return Finding(text, innocent, labels, rows, plot=Bars("Share of rows", ["with an empty cell"], [own], [rest]))
 
     strengths = np.maximum(parts.excess(has_gap, is_record), parts.excess(~has_gap, is_record))
-    is_scattered = np.abs(parts.others(_means(parts, has_gap * 1.0)[1]).mean - 0.5) < 0.45
-    return Leads("gaps", "gaps.part", strengths * is_scattered * _others_agree(parts, has_gap * 1.0), describe)
+    is_scattered = np.abs(parts.others(parts.means(has_gap * 1.0)[1]).mean - 0.5) < 0.45
+    is_asked = parts.total(has_gap) < _NEVER_ASKED * parts.sizes
+    strengths *= are_alike & is_scattered & is_asked
+    return Leads("gaps", "gaps.part", strengths * _others_agree(parts, has_gap * 1.0), describe)

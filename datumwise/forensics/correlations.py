@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from .fields import Field
-from .finding import Finding, Leads, Sheet, scatter, spaced
+from .finding import Bars, Finding, Leads, Scatter, Sheet, percent, scatter, spaced
 from .parts import MIN_ROWS, Parts, effective
 
 _SAMPLE = 2000  # rows by which pairs of columns are chosen; all rows are then tested
@@ -19,6 +19,8 @@ _LEAST = 0.2  # a weaker correlation tells nothing in a part of ordinary size
 _MOST = 0.99  # keeps Fisher's z finite
 _REAL_SPREAD = 0.1  # of Fisher's z between real parts, at least
 _SINGLE_COLUMN = 3  # log odds against one column alone having been made up
+_MAX_SERIAL = 5  # of the evidence from the order of rows: in a sorted file, many columns show that one fact
+_AGAINST = 1.5  # the most that one pair counts against a forgery, since a forger may have left its columns alone
 _FREEDOM = 4  # of Student's t, whose heavy tails allow for the odd real part
 _INNOCENT = (
     "These rows come from a narrower or different population, or some columns were sorted apart from the others."
@@ -43,7 +45,9 @@ def lost_correlations(sheet: Sheet) -> Leads:
     measures = [field for field in sheet.fields if field.is_measure]
     choices = [sheet.fields, measures, *([field] for field in measures)]
     touched = np.array([[pair.first in made_up or pair.second in made_up for pair in pairs] for made_up in choices])
-    by_choice = touched.astype(np.float32) @ evidence
+    is_serial = np.array([pair.second is None for pair in pairs], bool)
+    across, along = ((touched * chosen).astype(np.float32) @ evidence for chosen in (~is_serial, is_serial))
+    by_choice = across + np.minimum(along, _MAX_SERIAL)
     by_choice[2:] -= np.log(len(choices)) + _SINGLE_COLUMN
 
     def describe(part: int) -> Finding:
@@ -61,6 +65,9 @@ def _choose_pairs(sheet: Sheet) -> list[_Pair]:
     ranks = [np.nan_to_num(field.load().ranks()[[rows, rows - 1]] - 0.5) for field in fields]
     own, earlier = (_unit_columns(np.column_stack(each)) for each in zip(*ranks, strict=True))
     matrix, serial = np.abs(own.T @ own), (own * earlier).sum(0)
+    # Text has no order, so a correlation with it means something only where it has two values.
+    has_order = np.array([field.kind != "text" or field.n_distinct == 2 for field in fields])
+    matrix *= np.outer(has_order, has_order)
     tree = minimum_spanning_tree(np.triu(np.where(matrix >= _LEAST, -matrix, 0), 1)).tocoo()
     links = [(matrix[a, b], _Pair(fields[a], fields[b])) for a, b in zip(tree.row, tree.col, strict=True)]
     links += [(r, _Pair(field, None)) for field, r in zip(fields, serial, strict=True) if r >= _LEAST]
@@ -92,7 +99,7 @@ def _evidence(parts: Parts, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     variance = np.maximum(others.variance, noise) + _REAL_SPREAD**2 * (1 + 4 / np.maximum(others.count, 1))
     real = -(_FREEDOM + 1) / 2 * np.log1p((z - others.mean) ** 2 / variance / _FREEDOM) - np.log(variance) / 2
     unrelated = -(z**2) / noise / 2 - np.log(noise) / 2
-    ratio = np.nan_to_num(unrelated - real).clip(min=-6)
+    ratio = np.nan_to_num(unrelated - real).clip(min=-_AGAINST)
     # A narrow range weakens any correlation, so it is no sign of anything.
     return np.where(ratio > 0, ratio * np.minimum(1, 3 * breadth), ratio)
 
@@ -110,25 +117,40 @@ def _describe(sheet: Sheet, part: int, pairs: list[_Pair], evidence: np.ndarray)
 
     # Two columns of numbers are the easiest to check.
     telling = lost[: np.count_nonzero(evidence >= 0.4 * evidence.max())]
-    shown = min(telling, key=lambda pair: pair.second is None or "text" in (pair.first.kind, pair.second.kind))
-    a, b = shown.ranks()
-    own, rest = (spearman(a[side], b[side]) for side in (inside, ~inside))
-    elsewhere = f"{rest:.2f} in the other rows"
-    if part < sheet.parts.n_groups > 2:
-        by_group = [spearman(a[each], b[each]) for each in _other_groups(sheet.parts, part)]
-        elsewhere = f"{min(by_group):.2f} to {max(by_group):.2f} elsewhere" if by_group else elsewhere
-    if shown.second is None:
-        subject = f"`{shown.first.label}` correlates with its value in the row before"
-        plot = scatter(f"`{shown.first.label}` in the row before (rank)", f"`{shown.first.label}` (rank)", b, a, inside)
+    shown = min(
+        telling, key=lambda pair: (pair.first.kind == "text", pair.second is None or pair.second.kind == "text")
+    )
+    plot: Bars | Scatter
+    if shown.second is None and shown.first.kind == "text":
+        repeats = ~shown.first.load().changes()
+        own, rest = (float(repeats[side].mean()) for side in (inside, ~inside))
+        text = (
+            f"`{shown.first.label}` equals the row before in {percent(own)} of {where}, and {percent(rest)} elsewhere."
+        )
+        plot = Bars("Share of rows", ["that equal the row before"], [own], [rest])
     else:
-        subject = f"`{shown.first.label}` and `{shown.second.label}` correlate"
-        x, y = (_plotted(field) for field in (shown.first, shown.second))
-        plot = scatter(f"`{shown.first.label}`", f"`{shown.second.label}`", x, y, inside)
-    text = f"{subject} at {own:.2f} in {where}, and {elsewhere} (by rank)."
+        text, plot = _describe_pair(sheet, part, shown, inside, where)
     if len(lost) > 1:
         text += f" Of the table's {len(pairs)} main correlations, {len(lost)} are weak or absent there."
     columns = [field.label for pair in [shown, *lost] for field in (pair.first, pair.second) if field]
     return Finding(text, _INNOCENT, list(dict.fromkeys(columns)), rows, plot=plot)
+
+
+def _describe_pair(sheet: Sheet, part: int, pair: _Pair, inside: np.ndarray, where: str) -> tuple[str, Scatter]:
+    a, b = pair.ranks()
+    own, rest = (spearman(a[side], b[side]) for side in (inside, ~inside))
+    elsewhere = f"{rest:.2f} in the other rows"
+    if part < sheet.parts.n_groups > 2 and (others := _other_groups(sheet.parts, part)):
+        by_group = [spearman(a[each], b[each]) for each in others]
+        elsewhere = " to ".join(dict.fromkeys(f"{end(by_group):.2f}" for end in (min, max))) + " elsewhere"
+    first = f"`{pair.first.label}`"
+    if pair.second is None:
+        subject = f"{first} correlates with its value in the row before"
+        plot = scatter(f"{first} in the row before (rank)", f"{first} (rank)", b + 0.5, a + 0.5, inside)
+    else:
+        subject = f"{first} and `{pair.second.label}` correlate"
+        plot = scatter(first, f"`{pair.second.label}`", _plotted(pair.first), _plotted(pair.second), inside)
+    return f"{subject} at {own:.2f} in {where}, and {elsewhere} (by rank).", plot
 
 
 def _other_groups(parts: Parts, part: int) -> list[np.ndarray]:

@@ -1,7 +1,7 @@
 """A table's columns as the tests read them. Those of a long table stay on disk, and are loaded one at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from tokenization_datumwise.table import AnyTable, Table
 
 MAX_FIELDS = 100  # some tests compare columns in pairs
 UNROUNDED = 10  # a number with this many decimals was not rounded at all
+MIXER = np.uint64(0x9E3779B97F4A7C15)  # the multiplier of Fibonacci hashing
 _NUMERIC_SHARE = 0.9  # of a column's cells; the others, such as "<0.5", then count as missing
 _MAX_SERIAL = 0.5
 _MEASURE_VALUES = 12  # more than a rating scale has
@@ -34,9 +35,13 @@ class Cells:
     def numbers(self) -> np.ndarray:
         return self.by_row(self.values, np.nan)
 
+    def quantiles(self) -> np.ndarray:
+        """By code."""
+        return (self.counts.cumsum() - self.counts / 2) / self.counts.sum()
+
     def ranks(self) -> np.ndarray:
         """Each cell's quantile in the column, or NaN."""
-        return self.by_row((self.counts.cumsum() - self.counts / 2) / self.counts.sum(), np.nan)
+        return self.by_row(self.quantiles(), np.nan)
 
     def changes(self, lag: int = 1) -> np.ndarray:
         """By row: whether the cell differs from the one above. One that is carried over was not measured anew."""
@@ -45,6 +50,10 @@ class Cells:
     def bits(self) -> np.ndarray:
         """By code: how surprising it is that another row has the value too."""
         return np.log2(len(self.codes) / np.maximum(self.counts - 1, 1)).astype(np.float32)
+
+    def entropy(self) -> float:
+        shares = self.counts / self.counts.sum()
+        return float(-(shares * np.log2(shares)).sum())
 
     def quantile(self, level: float) -> float:
         return float(self.values[np.searchsorted(self.counts.cumsum(), level * self.counts.sum())])
@@ -98,8 +107,7 @@ def read_fields(table: AnyTable, skip: Sequence[str] = ()) -> list[Field]:
         if len(cells.counts) < 2:
             continue
         kind = "text" if np.isnan(cells.values[0]) else "date" if census.kind == "date" else "number"
-        shares = cells.counts / cells.counts.sum()
-        decimals = int(np.searchsorted(np.bincount(cells.decimals, shares).cumsum(), 0.9))
+        decimals = int(np.searchsorted(np.bincount(cells.decimals, cells.counts).cumsum(), 0.9 * cells.counts.sum()))
         shelf.append(cells)
         fields.append(
             Field(
@@ -109,8 +117,8 @@ def read_fields(table: AnyTable, skip: Sequence[str] = ()) -> list[Field]:
                 kind=kind,
                 is_key=reason_to_ignore(column, census) in (*KEYS, FREE_TEXT),
                 n_cells=int(cells.counts.sum()),
-                n_distinct=len(shares),
-                entropy=float(-(shares * np.log2(shares)).sum()),
+                n_distinct=len(cells.counts),
+                entropy=cells.entropy(),
                 decimals=decimals,
                 steps=(cells.quantile(0.75) - cells.quantile(0.25)) * 10**decimals if kind == "number" else 0,
                 serial=_serial_correlation(cells),
@@ -119,6 +127,16 @@ def read_fields(table: AnyTable, skip: Sequence[str] = ()) -> list[Field]:
             )
         )
     return fields
+
+
+def differences(fields: list[Field]) -> list[Field]:
+    """For each column of rounded numbers, a column of each cell minus the one above."""
+    shelf: Any = [] if all(isinstance(field.shelf, list) for field in fields) else DiskList(Scratch())
+    found = []
+    for slot, field in enumerate(fields):
+        shelf.append(cells := _code_numbers(np.diff(field.load().numbers(), prepend=np.nan).round(UNROUNDED - 2) + 0.0))
+        found.append(replace(field, n_distinct=len(cells.counts), entropy=cells.entropy(), shelf=shelf, slot=slot))
+    return found
 
 
 def _serial_correlation(cells: Cells) -> float:
@@ -131,13 +149,18 @@ def read_cells(column: AnyColumn) -> Cells:
     hashes = column.cell_hashes()
     numbers = column.quantities[column.codes] if isinstance(column, Column) else column.cell_quantities()
     present, numeric = hashes != BLANK_HASH, np.isfinite(numbers)
-    codes = np.full(len(hashes), -1, np.int32)
     if numeric.sum() >= _NUMERIC_SHARE * present.sum():
-        values, codes[numeric], counts = np.unique(numbers[numeric], return_inverse=True, return_counts=True)
-        return Cells(codes, counts.astype(np.int32), values, count_decimals(values))
+        return _code_numbers(numbers)
+    codes = np.full(len(hashes), -1, np.int32)
     codes[present], distinct = pd.factorize(hashes[present])
     counts = np.bincount(codes[present]).astype(np.int32)
     return Cells(codes, counts, np.full(len(distinct), np.nan), np.zeros(len(distinct), np.int8))
+
+
+def _code_numbers(numbers: np.ndarray) -> Cells:
+    codes, known = np.full(len(numbers), -1, np.int32), np.isfinite(numbers)
+    values, codes[known], counts = np.unique(numbers[known], return_inverse=True, return_counts=True)
+    return Cells(codes, counts.astype(np.int32), values, count_decimals(values))
 
 
 def count_decimals(values: np.ndarray) -> np.ndarray:

@@ -56,6 +56,7 @@ class Finding:
     rows: np.ndarray = field(default_factory=NO_ROWS.copy)
     matches: list[Match] = field(default_factory=list)
     plot: Bars | Scatter | None = None
+    groups: list[int] = field(default_factory=list)  # that it counts against, where its rows lie in several
     is_seen_in_rows: bool = False  # whether a few of its rows show it, and not only all of them together
 
 
@@ -92,6 +93,13 @@ class Sheet:
             return []
         first_rows = np.unique(self.parts.group_of_row, return_index=True)[1][: self.parts.n_groups]
         return [name.strip() for name in self.given.cells(self.by, first_rows)]
+
+    @cached_property
+    def is_named(self) -> np.ndarray:
+        """By part. Rows whose group was not recorded tend to differ from the others for that very reason."""
+        named = np.ones(len(self.parts), bool)
+        named[: len(self.group_names)] = [bool(name) for name in self.group_names]
+        return named
 
     def where(self, part: int, rows: np.ndarray) -> str:
         """Such as `site D`, or `lines 40 to 99`."""

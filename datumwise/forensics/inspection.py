@@ -83,7 +83,7 @@ def _report(inspection: Inspection, leads: Leads, p_values: np.ndarray, passed: 
         if len(finding.rows) and explained[finding.rows].mean() > 0.5:
             continue
         is_own = leads.by_part and number < sheet.parts.n_groups
-        groups = [number] if is_own else _group_holding(sheet, finding.rows)
+        groups = [number] if is_own else finding.groups or _group_holding(sheet, finding.rows)
         raised = Raised(leads.check, float(p_values[number]), finding, groups)
         if not _merge_mirror(sheet, reported, raised, strength):
             reported.append((raised, strength))
@@ -93,7 +93,7 @@ def _report(inspection: Inspection, leads: Leads, p_values: np.ndarray, passed: 
 def _explains(earlier: str, later: str) -> bool:
     return (
         later in _UNSPECIFIC
-        or earlier == later == "near_duplicates"
+        or earlier == later in ("near_duplicates", "no_extremes")
         or (earlier in _COPYING and later in _SIDE_EFFECTS)
     )
 

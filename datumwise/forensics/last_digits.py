@@ -3,7 +3,7 @@
 People who read instruments round to 0 and 5, so a surplus of those two is no evidence here.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from scipy.special import rel_entr
@@ -18,7 +18,11 @@ _OTHER = [1, 2, 3, 4, 6, 7, 8, 9]
 _DIGITS_THAT_COUNT = 400  # real digits are slightly uneven, which any large number of them would show
 _MIN_DIGITS = 20
 _MAX_HEAPED = 0.5  # the share of 0 and 5
+_MAX_FAVOURITE = 0.24  # the share of one digit
 _RECENT = 4  # rows
+_SHUNNED = 0.12  # the share of 0 and 5
+_UNUSED = 0.025  # the share of a digit that a grid leaves out
+_BY_CHOICE = 0.8  # the unevenness that choosing among random columns adds, for each of them
 _BY_CHANCE = 4  # the mean unevenness of random digits: half the degrees of freedom
 _INNOCENT = "The values were converted from other units, computed from small counts, or set as prices."
 
@@ -39,15 +43,17 @@ def last_digits(sheet: Sheet) -> Iterator[Leads]:
     strengths = _unevenness(counts, np.ones(10)) - np.log(len(fields))
     is_code = (counts.sum(1) > _DIGITS_THAT_COUNT) & (counts.min(1) == 0)  # some digits are not in its alphabet
     shunned = (counts[:, _ROUND].sum(1) < 0.15 * counts.sum(1)) & ~is_code
+    strengths = np.where(shunned, strengths, 0)
     yield Leads(
-        "last_digits", "last_digits", np.where(shunned, strengths, 0), lambda number: _in_columns(choices[number])
+        "last_digits", "last_digits", strengths.max(keepdims=True), lambda _: _in_columns(choices[strengths.argmax()])
     )
 
 
 def uneven_digits(sheet: Sheet) -> Leads:
     """A part's digits must be uneven both by themselves and beside those of the other rows."""
     parts, fields = sheet.parts, []
-    seen, expected = np.zeros((2, len(parts), 10))
+    # Two pools: all columns, and those in which the part has few zeros and fives, in case only some were typed.
+    seen, expected = np.zeros((2, 2, len(parts), 10), np.float32)
     for field in _fine_fields(sheet):
         digits = _digits(field)
         whole = np.bincount(digits + 1, minlength=11)[1:]
@@ -56,15 +62,20 @@ def uneven_digits(sheet: Sheet) -> Leads:
         if is_even and whole[_ROUND].sum() < _MAX_HEAPED * whole.sum():
             own = np.column_stack([parts.total(digits == digit) for digit in range(10)])
             rest = whole - own + 10
-            seen += own
-            expected += own.sum(1, keepdims=True) * rest / rest.sum(1, keepdims=True)
+            due = own.sum(1, keepdims=True) * rest / rest.sum(1, keepdims=True)
+            pools = np.array([np.ones(len(parts)), own[:, _ROUND].sum(1) < _SHUNNED * own.sum(1)])[..., None]
+            seen += pools * own
+            expected += pools * due
             fields.append(field)
+    # One digit that fills a part comes from a value that is repeated there, such as a fee.
+    seen = np.minimum(seen, _MAX_FAVOURITE * seen.sum(-1, keepdims=True))
     evidence = np.minimum(_unevenness(seen, expected + 1e-9), _unevenness(seen, np.ones(10)))
-    evidence *= seen[:, _ROUND].sum(1) < 0.3 * seen.sum(1)
-    usual = np.maximum(np.nan_to_num(parts.others(evidence).mean) / _BY_CHANCE, 1)
-    return Leads(
-        "last_digits", "last_digits.part", evidence / usual - _BY_CHANCE, lambda part: _in_part(sheet, fields, part)
-    )
+    evidence *= seen[..., _ROUND].sum(-1) < 0.3 * seen.sum(-1)
+    is_grid = seen[1][:, _OTHER].min(1) <= _UNUSED * seen[1].sum(1)
+    evidence[1] = ~is_grid * evidence[1] - _BY_CHOICE * len(fields)
+    usual = np.maximum(np.nan_to_num([parts.others(pool).mean for pool in evidence]) / _BY_CHANCE, 1)
+    strengths = (evidence / usual).max(0) - _BY_CHANCE
+    return Leads("last_digits", "last_digits.part", strengths, lambda part: _in_part(sheet, fields, part))
 
 
 def _fine_fields(sheet: Sheet) -> list[Field]:
@@ -105,13 +116,19 @@ def _unevenness(seen: np.ndarray, expected: np.ndarray, capped: bool = True) -> 
 
 
 def _in_part(sheet: Sheet, fields: list[Field], part: int) -> Finding:
+    def counts(digits: Iterable[np.ndarray], rows: np.ndarray) -> np.ndarray:
+        return np.sum([np.bincount(each[rows] + 1, minlength=11)[1:] for each in digits], axis=0)
+
     def shares(digits: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-        counts = sum(np.bincount(each[rows] + 1, minlength=11)[1:] for each in digits)
-        return np.asarray(counts) / max(1, np.sum(counts))
+        return counts(digits, rows) / max(1, counts(digits, rows).sum())
 
     inside = sheet.mask(sheet.parts.rows(part))
     digits = {field.label: _digits(field) for field in fields}
     digits = {label: each for label, each in digits.items() if (each[inside] >= 0).any()}
+    shunning = {label: each for label, each in digits.items() if shares([each], inside)[_ROUND].sum() < _SHUNNED}
+    digits = max(
+        digits, shunning or digits, key=lambda chosen: _unevenness(counts(chosen.values(), inside), np.ones(10)).item()
+    )
     pooled = list(digits.values())
     weights = np.append(np.log((shares(pooled, inside) + 0.01) / (shares(pooled, ~inside) + 0.01)), 0)
     rows = sheet.parts.rows(part, np.sum([weights[each] for each in pooled], axis=0))

@@ -67,6 +67,12 @@ class Parts:
             return stretches
         return np.concatenate([np.bincount(self.group_of_row, by_row)[: self.n_groups], stretches])
 
+    def means(self, by_row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each part's number of values and their mean, or NaN where they are too few."""
+        n = self.total(np.isfinite(by_row))
+        n = np.where(n >= MIN_ROWS, n, np.nan)
+        return n, self.total(np.nan_to_num(by_row)) / n
+
     def others(self, by_part: np.ndarray) -> Others:
         """NaNs are left out. So are the stretches that overlap a part or touch it, which a forged block may reach."""
         known = np.isfinite(by_part)
@@ -93,14 +99,18 @@ class Parts:
         last = middle + 1 + int(running[middle + 1 : high + 1].argmax())
         return np.arange(first, last) if last - first >= MIN_ROWS else np.arange(start, end)
 
-    def excess(self, hits: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def main_group(self, rows: np.ndarray) -> int:
+        """The group that has most of these rows, or `n_groups` if most are in none."""
+        return int(np.bincount(self.group_of_row[rows]).argmax())
+
+    def excess(self, hits: np.ndarray, valid: np.ndarray, rows_that_count: int = _HITS_THAT_COUNT) -> np.ndarray:
         """The evidence, as a log likelihood ratio, that hits are more common in each part than real parts explain."""
         found, tried = self.total(hits & valid), self.total(valid)
         rate = np.where(tried >= MIN_ROWS / 2, found / np.maximum(tried, 1), np.nan)
         elsewhere = (np.count_nonzero(hits & valid) - found + 1) / (np.count_nonzero(valid) - tried + 2)
         expected = np.minimum(elsewhere + np.sqrt(np.nan_to_num(self.others(rate).variance)), 0.999)
         divergence = rel_entr(rate, expected) + rel_entr(1 - rate, 1 - expected)
-        return np.where(rate > expected, effective(tried, _HITS_THAT_COUNT) * divergence, 0) - self.handicap
+        return np.where(rate > expected, effective(tried, rows_that_count) * divergence, 0) - self.handicap
 
     def _find_peers(self) -> sparse.csr_array:
         """[parts, parts]: 1 for a part itself, and for the stretches of its layer that overlap or touch it."""

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .fields import Cells, Field
-from .lookalikes import MIXER
+from .fields import MIXER, Cells, Field
 
 _WINDOWS = (3, 6, 12, 24)  # a column gets the shortest that would not repeat by chance
 _MAX_SEEDS = 1 << 22  # a larger table keeps a fixed share of its windows, chosen by their content
@@ -28,6 +27,7 @@ class Repeat:
     rows: np.ndarray
     other_rows: np.ndarray  # they fall if the run is reversed
     background: float  # the share of the two columns' other windows that stand twice
+    shift: float = 0.0  # what was added to the run at `other_rows`
 
 
 def find_repeats(fields: list[Field], n_rows: int) -> Iterator[Repeat]:
@@ -41,7 +41,7 @@ def find_repeats(fields: list[Field], n_rows: int) -> Iterator[Repeat]:
     n_windows = np.array([len(starts) for _, starts, _ in windows])
     keys, starts, falling = map(np.concatenate, zip(*windows, strict=True))
     del windows
-    first, second, is_repeated = _equal_keys(keys)
+    first, second, is_repeated = _equal_keys(keys, starts)
     column = np.repeat(np.arange(len(fields), dtype=np.int16), n_windows)
     n_repeated = np.bincount(column[is_repeated], minlength=len(fields))
 
@@ -90,15 +90,18 @@ def _windows(cells: Cells, length: int, needed: float, thinning: int) -> tuple[n
     return keys[kept], kept.astype(np.int32), forward[kept] > backward[kept]
 
 
-def _equal_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs of places that hold one key, and whether each place's key comes twice at all."""
+def _equal_keys(keys: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pairs of places that hold one key, and the places whose key also comes in other rows."""
     order = np.argsort(keys, kind="stable")
     is_new = np.ones(len(keys), bool)
     is_new[1:] = np.diff(keys[order]) != 0
     sizes = np.diff(np.flatnonzero(is_new), append=len(keys)).astype(np.int32)
     size = np.repeat(sizes, sizes)
     later = np.flatnonzero(~is_new & (size <= MAX_COPIES))
-    return order[later - 1], order[later], order[size > 1]
+    # Two columns that are equal row by row do not make a repeat elsewhere any more usual.
+    is_moved = ~is_new & (starts[order] != np.roll(starts[order], 1))
+    elsewhere = np.logical_or.reduceat(is_moved, np.flatnonzero(is_new))
+    return order[later - 1], order[later], order[np.repeat(elsewhere, sizes)]
 
 
 def _extend(

@@ -12,9 +12,9 @@ def copy(frame, rows, originals, columns=COPIED):
     return frame
 
 
-@pytest.mark.parametrize("by", ["site"])
+@pytest.mark.parametrize("by", ["site", None])
 def test_a_copied_site_is_found_with_its_originals(by):
-    originals = 200 + 4 * np.arange(50)
+    originals = 220 + 3 * np.arange(50)
     finding = found(copy(trial(), SITE_D, originals), "near_duplicates", by)
     assert finding["rows"] == SITE_D.tolist()
     assert finding["groups"] == (["D"] if by else [])
@@ -36,6 +36,11 @@ def test_clones_of_a_few_respondents_fall_into_their_sets():
     finding = found(frame, "near_duplicates", "site")
     assert [len(match["rows"]) for match in finding["matches"]] == [10] * 5
     assert [each["groups"] for each in inspected(frame, "site").irregularities] == [["D"]]
+
+
+def test_scattered_copies_are_found():
+    rows, originals = np.random.default_rng(0).permutation(400)[:24].reshape(2, 12)
+    assert found(copy(trial(), rows, originals), "near_duplicates")["rows"] == sorted([*rows, *originals])
 
 
 def test_a_table_of_ten_rows_is_tested_and_a_shorter_one_is_not():
@@ -63,6 +68,29 @@ def test_a_pasted_run_is_found(source, step, words):
     assert "A run of 20 values" in finding["finding"]
     assert words in finding["finding"]
     assert set(range(300, 320)) <= set(finding["rows"]) <= {*range(40, 60), *range(300, 320)}
+
+
+def test_a_run_pasted_with_a_constant_added_is_found():
+    frame = trial()
+    frame.loc[SITE_D, "weight"] = (frame.weight.to_numpy()[20:70] + 1.3).round(1)
+    finding = found(frame, "pasted_run", "site")
+    assert "stands again, plus 1.3, in rows 150 to 199" in finding["finding"]
+    assert (finding["rows"], finding["groups"]) == (SITE_D.tolist(), ["D"])
+
+
+def test_a_site_whose_column_was_copied_to_the_top_of_a_larger_one_is_not_blamed_alone():
+    frame = trial().replace({"site": {"G": "H"}}).assign(x=np.random.default_rng(0).normal(50, 9, 400).round(2))
+    finding = found(copy(frame, np.arange(300, 350), SITE_D, ["x"]), "pasted_run", "site")
+    assert (finding["rows"], finding["groups"]) == ([*SITE_D, *range(300, 350)], [])
+
+
+def test_copies_with_noise_and_a_site_that_is_half_copies_are_found():
+    noisy = copy(trial(), SITE_D, 200 + 4 * np.arange(50))
+    noise = np.random.default_rng(0).normal(1, 0.01, (50, 4))
+    noisy.loc[SITE_D, MEASURES[1:5]] = (noisy.loc[SITE_D, MEASURES[1:5]] * noise).round(1)
+    assert found(noisy, "near_duplicates", "site")["groups"] == ["D"]
+    half = found(copy(trial(), SITE_D[::2], 200 + 8 * np.arange(25)), "near_duplicates", "site")
+    assert (half["rows"], half["groups"]) == (SITE_D[::2].tolist(), ["D"])
 
 
 def test_innocent_repeats_raise_nothing():

@@ -27,6 +27,17 @@ def retyped(frame, rows, rng):
     return frame.round(2)
 
 
+def test_typed_last_digits_are_found_in_a_table_and_in_a_site(rng):
+    assert found(retyped(trial(), np.arange(400), rng), "last_digits")["rows"] == []
+    assert found(retyped(trial(1600), np.arange(600, 800), rng), "last_digits", "site")["groups"] == ["D"]
+
+
+def test_first_digits_are_held_to_benfords_law_only_where_it_applies(rng):
+    invented = (rng.uniform(1, 10, 400) * 10.0 ** rng.integers(2, 4, 400)).round(2)
+    assert found(ledger().assign(amount=invented), "leading_digits")["columns"] == ["amount"]
+    assert inspected(ledger().assign(amount=rng.normal(550, 90, 400).round(2))).irregularities == []
+
+
 def test_round_amounts(rng):
     frame = ledger()
     frame.loc[SITE_D, "amount"] = 50 * rng.integers(1, 40, 50)
@@ -91,3 +102,19 @@ def test_a_scripted_site_lacks_the_correlations_of_the_others(by, rng):
     finding = found(frame, "correlations", by)
     assert finding["finding"].startswith("`weight` and `hip` correlate at")
     assert len(set(finding["rows"]) ^ set(SITE_D)) <= (0 if by else 10)
+
+
+def test_a_site_with_another_mean_or_spread():
+    frame = trial().assign(pulse=np.random.default_rng(2).normal(70, 10, 400).round(1))
+    shifted, narrow = frame.copy(), frame.copy()
+    shifted.loc[SITE_D, "pulse"] += 25
+    narrow.loc[SITE_D, "pulse"] = (63 + frame.pulse / 10).round(1)
+    for table, check in (shifted.round(2), "means"), (narrow, "spread"):
+        finding = found(table, check, "site")
+        assert (finding["groups"], finding["columns"]) == (["D"], ["pulse"])
+
+
+def test_a_site_without_the_gaps_of_the_others(rng):
+    frame = trial()
+    frame[MEASURES] = frame[MEASURES].mask((rng.random((400, 6)) < 0.2) & (frame[["site"]] != "D").to_numpy())
+    assert found(frame, "gaps", "site")["groups"] == ["D"]
