@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from modeling_datumwise.datums import DatumCache
-    from modeling_datumwise.pipeline import SyntheticRowDetectionPipeline
+    from modeling_datumwise.pipeline import CellFillingPipeline, SyntheticRowDetectionPipeline
 
     from .auto import (
         DatumwiseConfig,
+        DatumwiseForMaskedDatums,
         DatumwiseForSequenceClassification,
         DatumwiseForTableClassification,
         DatumwiseModel,
@@ -31,10 +32,12 @@ if TYPE_CHECKING:
     from .tables.reading import read_records
 
 __all__ = [
+    "CellFillingPipeline",
     "Cleaning",
     "DatumCache",
     "DatumwiseConfig",
     "DatumwiseError",
+    "DatumwiseForMaskedDatums",
     "DatumwiseForSequenceClassification",
     "DatumwiseForTableClassification",
     "DatumwiseModel",
@@ -57,9 +60,11 @@ __all__ = [
 
 _MODULES = {
     "Cleaning": ".detection.cleaning",
+    "CellFillingPipeline": "modeling_datumwise.pipeline",
     "DatumCache": "modeling_datumwise.datums",
     "DatumwiseConfig": ".auto",
     "DatumwiseError": ".errors",
+    "DatumwiseForMaskedDatums": ".auto",
     "DatumwiseForSequenceClassification": ".auto",
     "DatumwiseForTableClassification": ".auto",
     "DatumwiseModel": ".auto",

@@ -1,10 +1,21 @@
 """A linear layer with what follows it, in one pass over memory where the processor allows."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .hardware import has_onednn
+
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+def is_plain(module: nn.Module, kind: type[nn.Module] = nn.Linear) -> bool:
+    """Whether calling the module would run `kind.forward` and no more, so that its weights may be read in its place.
+
+    Adapters and quantisation change a module's class, and offloading replaces its `forward`.
+    """
+    hooked = any(getattr(module, name) or getattr(nn.modules.module, f"_global{name}") for name in _HOOKS)
+    return type(module) is kind and "forward" not in vars(module) and not hooked
 
 
 class Affine:

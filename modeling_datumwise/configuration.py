@@ -18,6 +18,9 @@ class DatumwiseConfig(PreTrainedConfig):
         num_domains: the number of training tables that the domain head tells apart; 0 leaves the head out.
         num_cell_features: the number of statistics that come with each cell; 0 for a model that sees one row alone.
         num_datum_layers: a table model may have none, and then reads no characters.
+        num_value_features, num_class_features: the numbers that a base model's tokenizer gives for each cell, and
+            for each class of a masked one; 0 for a detector.
+        head_gain: multiplies the classifier's logits, so that a new head learns that much faster than the encoder.
         num_priors: the number of networks whose average gives a table's share from its columns. With any, the
             classifier's head gives a row's evidence, and their odds are added to it.
         calibration_scores: the table scores of real tables that served nothing else, by stratum and size.
@@ -34,6 +37,8 @@ class DatumwiseConfig(PreTrainedConfig):
 
     model_type = "datumwise"
     _auto_class = "AutoConfig"
+    attribute_map = {"num_hidden_layers": "num_row_layers"}  # noqa: RUF012
+    keys_to_ignore_at_inference = ["pooler_output"]  # noqa: RUF012
 
     vocab_size: int = 258
     hidden_size: int = 192
@@ -46,6 +51,9 @@ class DatumwiseConfig(PreTrainedConfig):
     head_norm: Literal["batch", "layer"] = "batch"
     num_cell_features: int = 0
     num_column_features: int = 0
+    num_value_features: int = 0
+    num_class_features: int = 0
+    head_gain: float | int = 1.0
     context_size: int = 128
     context_dropout: float | int = 0.0
     num_priors: int = 0
@@ -60,13 +68,20 @@ class DatumwiseConfig(PreTrainedConfig):
     group_spread: list[float | int] | None = None
     initializer_range: float = 0.02
     pad_token_id: int = 0
+    mask_token_id: int | None = None
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: object) -> None:
-        self.id2label = self.id2label or {0: "synthetic"}
+        if not self.id2label and not self.num_value_features and kwargs.get("num_labels", 1) == 1:
+            self.id2label = {0: "synthetic"}
         if self.format_version <= 2 and self.calibration_scores:
             self.group_spread = self.group_spread or list(_FORMAT_2_SPREAD)
         super().__post_init__(**kwargs)
+
+    @property
+    def is_detector(self) -> bool:
+        """Whether the classifier's one logit tells synthetic rows from real ones."""
+        return self.num_labels == 1 and self.problem_type is None and not self.num_value_features
 
     def validate_shape(self) -> None:
         if self.hidden_size % self.num_attention_heads:
@@ -75,8 +90,8 @@ class DatumwiseConfig(PreTrainedConfig):
             raise ValueError("each transformer needs at least one layer")
         if self.num_priors == 1:
             raise ValueError("num_priors must be 0 or at least 2, as each leaves out its own part of the tables")
-        if self.num_labels != 1:
-            raise ValueError("the classifier has one logit a row, so num_labels must be 1")
+        if self.num_value_features and self.num_cell_features:
+            raise ValueError("a model reads either a base model's value features or a table model's statistics")
 
     def validate_format(self) -> None:
         if self.format_version > FORMAT_VERSION:

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .affine import Affine
+from .affine import Affine, is_plain
 from .configuration import DatumwiseConfig
 from .hardware import block_tokens, in_working_precision
 
 
 class Standardiser(nn.Linear):
-    """A linear layer on inputs that are first put on the scale they had in training."""
+    """A linear layer whose inputs are first put on the scale they had in training, by `standardised`."""
 
     mean: Tensor
     scale: Tensor
@@ -29,8 +29,11 @@ class Standardiser(nn.Linear):
     def standardise(self, inputs: Tensor) -> Tensor:
         return (inputs - self.mean).mul_(self.scale).clamp_(-6, 6).to(self.weight.dtype)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return super().forward(self.standardise(inputs))
+
+def standardised(layer: nn.Module, inputs: Tensor) -> Tensor:
+    """Calls a `Standardiser`, or an adapter around one, which must get the same inputs for its weights to merge."""
+    inner = next(module for module in layer.modules() if isinstance(module, Standardiser))
+    return layer(inner.standardise(inputs))
 
 
 class DatumwiseContext(nn.Module):
@@ -48,10 +51,13 @@ class DatumwiseContext(nn.Module):
         """[rows, columns, features], [tables, columns, features] and [rows, columns] -> [present cells, width]"""
         rows, columns = present.nonzero(as_tuple=True)
         places = rows * len(column_features) // max(1, len(present)) * present.shape[1] + columns
-        shift, gain = self.column_output(self.column_input(column_features.flatten(0, 1))).chunk(2, 1)
+        shift, gain = self.column_output(standardised(self.column_input, column_features.flatten(0, 1))).chunk(2, 1)
         shift, gain = shift.contiguous(), 1 + gain
         cells = cell_features.flatten(0, 1)
         cells = cells if len(places) == len(cells) else cells.index_select(0, rows * present.shape[1] + columns)
+        if not (is_plain(self.cell_input, Standardiser) and self._is_mlp_plain()):
+            states = standardised(self.cell_input, cells)
+            return self.mlp(torch.addcmul(F.embedding(places, shift), states, F.embedding(places, gain)))
         first, second, third = (Affine(each.weight, each.bias, shift) for each in (self.cell_input, *self.mlp[1::2]))
 
         def embed(cells: Tensor, places: Tensor) -> Tensor:
@@ -61,3 +67,6 @@ class DatumwiseContext(nn.Module):
 
         size = max(1, len(cells)) if torch.is_grad_enabled() else block_tokens(cells.device)
         return torch.cat(list(map(embed, cells.split(size), places.split(size))))
+
+    def _is_mlp_plain(self) -> bool:
+        return all(map(is_plain, [self.mlp, *self.mlp], [nn.Sequential, *[nn.ReLU, nn.Linear] * 2]))

@@ -48,7 +48,8 @@ class DatumCache:
         encoded = encode(input_ids[new], mask[new])
         if self._embeddings is None:
             width = encoded.shape[1]
-            self._embeddings = encoded.new_empty(_CACHE_BYTES // (width * encoded.itemsize), width)
+            with torch.inference_mode(False):  # or it could not be added to under `no_grad`
+                self._embeddings = encoded.new_empty(_CACHE_BYTES // (width * encoded.itemsize), width)
         kept = min(len(new), len(self._embeddings) - size)
         self._embeddings[size : size + kept] = encoded[:kept]
         self._places.update(zip(keys[new[:kept].numpy()].tolist(), range(size, size + kept), strict=True))

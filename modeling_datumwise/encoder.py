@@ -1,22 +1,41 @@
 """The transformer that both stages use: it reads sequences of shared input vectors and returns their first state.
 
-Nothing is padded. Sequences are sorted by length and laid end to end, so that linear layers see one flat matrix
-and attention sees runs of equally long sequences, which need no mask.
+On the tuned path nothing is padded. Sequences are sorted by length and laid end to end, so that linear layers see one
+flat matrix and attention sees runs of equally long sequences, which need no mask. That path reads the layers' weights
+without calling them. The general path pads the sequences and calls every layer.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .affine import Affine
+from .affine import Affine, is_plain
 from .configuration import DatumwiseConfig
 from .hardware import block_tokens, in_threads, in_working_precision
 
 Runs = list[tuple[int, int]]  # (sequences, tokens in each)
 
 _SHORT = 128  # tokens
+
+
+@dataclass
+class Trace:
+    """What an encoder's layers computed, for a caller that gives a tuple to add it to."""
+
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
+
+    def __bool__(self) -> bool:
+        return self.hidden_states is not None or self.attentions is not None
+
+    def add(self, states: Tensor, attention: Tensor | None = None) -> None:
+        if self.hidden_states is not None:
+            self.hidden_states += (states,)
+        if self.attentions is not None and attention is not None:
+            self.attentions += (attention,)
 
 
 def _by_run(states: Tensor, runs: Runs) -> list[Tensor]:
@@ -49,7 +68,7 @@ def _swap(tensor: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class DatumwiseLayer(nn.Module):
-    """The weights of a pre-norm transformer layer."""
+    """A pre-norm transformer layer."""
 
     def __init__(self, config: DatumwiseConfig) -> None:
         super().__init__()
@@ -60,6 +79,19 @@ class DatumwiseLayer(nn.Module):
         self.mlp_norm = nn.LayerNorm(width)
         self.mlp_input = nn.Linear(width, config.intermediate_size)
         self.mlp_output = nn.Linear(config.intermediate_size, width)
+
+    def forward(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """[sequences, length, width] and [sequences, length] -> new states, and [sequences, heads, length, length]"""
+        qkv = self.qkv(self.attention_norm(states))
+        query, key, value = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        scores = (query * query.shape[3] ** -0.5) @ key.mT
+        attention = scores.masked_fill(~mask[:, None, None], -torch.inf).softmax(3).to(value.dtype)
+        states = states + self.attention_output((attention @ value).transpose(1, 2).flatten(2))
+        return states + self.mlp_output(self.mlp_input(self.mlp_norm(states)).relu()), attention
+
+    def is_plain(self) -> bool:
+        linear = self.qkv, self.attention_output, self.mlp_input, self.mlp_output
+        return is_plain(self, DatumwiseLayer) and all(map(is_plain, linear))
 
     def live_attention(self) -> tuple[int, Tensor]:
         """The number of heads that reach the output, and a mask [width] of the dimensions that any of them uses."""
@@ -125,16 +157,39 @@ class _Step:
 
 
 class DatumwiseEncoder(nn.Module):
+    _gradient_checkpointing_func: Any  # set by `gradient_checkpointing_enable`
+
     def __init__(self, config: DatumwiseConfig, num_layers: int) -> None:
         super().__init__()
         self.layers: Any = nn.ModuleList(DatumwiseLayer(config) for _ in range(num_layers))
         self.final_norm = nn.LayerNorm(config.hidden_size)
+        self.gradient_checkpointing = False
 
-    def forward(self, inputs: Tensor, index: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, index: Tensor, trace: Trace | None = None) -> Tensor:
         """[vectors, width] and [sequences, length], which points into it or is -1 -> [sequences, width]"""
         inputs = in_working_precision(inputs)
         if not len(index):
             return inputs[:0]
+        runs_are_slow = not inputs.is_cpu and index.shape[1] <= _SHORT  # an accelerator waits for each one's launch
+        pads_to_train = self.training and (self.gradient_checkpointing or runs_are_slow)
+        if trace or pads_to_train or not all(layer.is_plain() for layer in self.layers):
+            return self._general_path(inputs, index, trace or Trace())
+        return self._tuned_path(inputs, index)
+
+    def _general_path(self, inputs: Tensor, index: Tensor, trace: Trace) -> Tensor:
+        mask = index >= 0
+        states = F.embedding(index + 1, F.pad(inputs, (0, 0, 1, 0)), padding_idx=0)
+        trace.add(states)
+        for depth, layer in enumerate(self.layers, start=1):
+            if self.gradient_checkpointing and self.training:
+                states, attention = self._gradient_checkpointing_func(layer.__call__, states, mask)
+            else:
+                states, attention = layer(states, mask)
+            states = self.final_norm(states) if depth == len(self.layers) else states
+            trace.add(states, attention)
+        return states[torch.arange(len(states), device=states.device), mask.int().argmax(1)]
+
+    def _tuned_path(self, inputs: Tensor, index: Tensor) -> Tensor:
         *full_steps, last = (_Step(layer, inputs) for layer in self.layers)
         lengths, order = (index >= 0).sum(1).sort(stable=True)
         index = index[order]

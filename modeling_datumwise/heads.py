@@ -22,28 +22,59 @@ class GradientReversal(torch.autograd.Function):
         return -ctx.strength * gradient, None
 
 
+class OutputLayer(nn.Linear):
+    """A linear layer whose weights start the smaller, the more its head multiplies its outputs."""
+
+    gain: float = 1.0
+
+
 class DatumwiseHead(nn.Module):
     """A norm and a linear layer, outside mixed precision, so that scores do not fall on a coarse grid."""
 
-    def __init__(self, width: int, norm: str, num_outputs: int) -> None:
+    def __init__(self, width: int, norm: str, num_outputs: int, gain: float = 1.0) -> None:
         super().__init__()
         self.norm = (nn.BatchNorm1d if norm == "batch" else nn.LayerNorm)(width)
-        self.linear = nn.Linear(width, num_outputs)
+        self.linear = OutputLayer(width, num_outputs)
+        self.gain = self.linear.gain = gain
 
     def forward(self, rows: Tensor) -> Tensor:
         with torch.autocast(rows.device.type, enabled=False):
-            return self.linear(self.norm(rows.to(self.linear.weight.dtype)))
+            return self.gain * self.linear(self.norm(rows.to(self.norm.weight.dtype)))
 
 
 @dataclass
 class DatumwiseClassifierOutput(ModelOutput):
-    """`logits` [rows, 1] are positive for synthetic. `domain_logits` come only with `domain_ids`."""
+    """`logits` are [rows, labels], and a detector's are positive for synthetic. `domain_logits` need `domain_ids`."""
 
     loss: Tensor | None = None
     logits: Tensor | None = None
     share_logits: Tensor | None = None
     domain_logits: Tensor | None = None
     origin_logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
+
+
+def task_loss(logits: Tensor, labels: Tensor, problem_type: str | None) -> Tensor:
+    """The loss that Transformers' classifiers have for a `problem_type`. Without one, it is a detector's."""
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    if problem_type == "single_label_classification":
+        if labels.is_floating_point():
+            raise ValueError(f"{problem_type} needs whole numbers as labels, one for each row")
+        return F.cross_entropy(logits, labels.flatten().long())
+    if labels.numel() != logits.numel():
+        raise ValueError(
+            f"there are {labels.numel()} labels for {logits.numel()} logits: give classes as whole numbers, or set "
+            "num_labels to the number of values that each row has"
+        )
+    labels = labels.reshape(logits.shape).to(logits.dtype)
+    if problem_type == "regression":
+        return F.mse_loss(logits, labels)
+    if not ((labels >= 0) & (labels <= 1)).all():
+        raise ValueError(
+            "these labels must lie between 0 and 1: set num_labels for classes, or problem_type='regression'"
+        )
+    return F.binary_cross_entropy_with_logits(logits, labels)
 
 
 def classify(
@@ -53,11 +84,12 @@ def classify(
     domain_head: nn.Module | None,
     domain_ids: Tensor | None,
     domain_lambda: float,
+    problem_type: str | None = None,
 ) -> DatumwiseClassifierOutput:
     """The output for the rows' embeddings and logits, with a loss for each kind of label that is given."""
     loss = domain_logits = None
     if labels is not None:
-        loss = F.binary_cross_entropy_with_logits(logits[:, 0], labels.flatten().to(logits.dtype))
+        loss = task_loss(logits, labels.to(logits.device), problem_type)
     if domain_ids is not None:
         if domain_head is None:
             raise ValueError("domain_ids need a model with num_domains above 0")

@@ -1,27 +1,36 @@
-"""The `synthetic-row-detection` pipeline."""
+"""The `synthetic-row-detection` and `fill-cells` pipelines. Each takes a whole table, and forms its own batches."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from transformers import Pipeline
 
+from .filling import guess_column
 from .scoring import score_rows
 
 
-class SyntheticRowDetectionPipeline(Pipeline):
-    """Gives `{"score": probability of being synthetic}` for each row of a table, as `datumwise detect` does.
-
-    The input is a whole table: a DataFrame, Arrow table, dataset, dict of columns or list of dicts. In a list, rows
-    with the same keys make one table. The pipeline forms its own batches.
-    """
-
+class TablePipeline(Pipeline):
     _load_tokenizer: Any = True
     _load_processor: Any = False
     _load_image_processor: Any = False
     _load_video_processor: Any = False
     _load_feature_extractor: Any = False
     tokenizer: Any
+
+
+class SyntheticRowDetectionPipeline(TablePipeline):
+    """Gives `{"score": probability of being synthetic}` for each row of a table, as `datumwise detect` does.
+
+    The input is a DataFrame, Arrow table, dataset, dict of columns or list of dicts. In a list, rows with the same keys
+    make one table.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not self.model.config.is_detector:
+            raise ValueError("this model is no detector of synthetic rows")
 
     def __call__(self, inputs: Any, *, batch_size: int | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
         if isinstance(inputs, Mapping) and not all(np.ndim(cells) for cells in inputs.values()):
@@ -54,3 +63,37 @@ class SyntheticRowDetectionPipeline(Pipeline):
 
     def postprocess(self, model_outputs: Any, **parameters: Any) -> list[dict[str, float]]:
         return [{"score": score} for score in model_outputs.tolist()]
+
+
+class CellFillingPipeline(TablePipeline):
+    """Gives two DataFrames of the table's shape: `filled`, with a guess in each missing cell, and `surprise`, the nats
+    by which each other cell surprises the model, given the rest of its row."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not hasattr(self.model, "masked_head"):
+            raise ValueError("this model has no masked head: use a base model, such as datumwise-base")
+
+    def __call__(self, inputs: Any, *, batch_size: int | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
+        return self.run_single(inputs, {}, self._forward_params | self._sanitize_parameters(**kwargs)[1], {})
+
+    def _sanitize_parameters(self, columns: Sequence[Any] | None = None, **kwargs: Any) -> tuple[dict, dict, dict]:
+        return {}, {} if columns is None else {"columns": [columns] if isinstance(columns, str) else columns}, {}
+
+    def preprocess(self, input_: Any, **parameters: Any) -> Any:
+        return self.tokenizer.frame(input_)
+
+    def _forward(self, input_tensors: Any, **parameters: Any) -> Any:
+        frame, columns = input_tensors, parameters.get("columns", input_tensors.columns)
+        if unknown := [name for name in columns if name not in frame.columns]:
+            raise ValueError(f"the table has no column {unknown[0]!r}")
+        profile = self.tokenizer.profile(frame, ignore=())
+        table, filled = profile.select(frame), frame.copy()
+        surprise = pd.DataFrame(np.nan, frame.index, frame.columns)
+        for place in np.flatnonzero(frame.columns.isin(columns)).tolist():
+            sources, surprise.iloc[:, place] = guess_column(self.model, self.tokenizer, profile, table, place)
+            filled.isetitem(place, frame.iloc[sources, place].set_axis(frame.index))
+        return {"filled": filled, "surprise": surprise}
+
+    def postprocess(self, model_outputs: Any, **parameters: Any) -> dict[str, pd.DataFrame]:
+        return model_outputs

@@ -121,6 +121,9 @@ def _inputs(model: Any, tokenizer: Any, rows: Any, profile: Any) -> Arrays:
 
 def _run(model: Any, arrays: Arrays, bf16: bool | None, **more: Any) -> dict[str, torch.Tensor]:
     turn = nullcontext() if model.device.type == "cpu" else _ACCELERATOR
+    if model.dtype in (torch.float16, torch.float64):  # such weights compute in their own precision
+        bf16 = False
+    more |= {"return_dict": True, "output_hidden_states": False, "output_attentions": False}  # whatever the config says
     with turn, torch.no_grad(), mixed_precision(model.device, bf16):
         inputs = {name: torch.from_numpy(array).to(model.device) for name, array in arrays.items()}
         return {name: each.cpu().double() for name, each in model(**inputs, **more).items()}

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from .configuration import DatumwiseConfig
-from .context import Standardiser
+from .context import Standardiser, standardised
 
 SHARE_STEPS = 20
 
@@ -43,7 +43,7 @@ class DatumwisePrior(nn.Module):
 
     def forward(self, columns: Tensor, widths: Tensor) -> Tensor:
         """[columns, features] of one table after the other, and [tables] -> [tables, classes and origins]"""
-        states = self.column_output(self.column_input(columns))
+        states = self.column_output(standardised(self.column_input, columns))
         tables = torch.repeat_interleave(widths)[:, None].expand_as(states)
         pooled = states.new_zeros(len(widths), states.shape[1])
         ways = (pooled.scatter_reduce(0, tables, states, way, include_self=False) for way in ("mean", "amax"))

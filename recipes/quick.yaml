@@ -1,11 +1,14 @@
 # A small row model in about a minute, with no outside data: the corpus is built from scikit-learn's bundled tables.
-# It shows that training works. Four tables are too few for a useful detector.
+# Its generators leave their numbers unrounded, which a row model learns to see even on a table it has not met.
+# That shows that training works. Four tables are too few for a useful detector.
 output: runs/quick
 epochs: 3
 rows_per_epoch: 8000
 corpus:
-  folder: corpus/sklearn
+  folder: corpus/quick
   build_from: sklearn
+  generators: [copula, mixture, smote]
+  habits: [unrounded]
   rows_per_table: 1000
 batches:
   drop_columns: 0.5

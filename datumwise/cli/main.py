@@ -161,7 +161,9 @@ def _parser() -> argparse.ArgumentParser:
         "--protocols", nargs="+", metavar="NAME", help="cross-table-shift (the default), cross-table or same-table"
     )
     benchmark.add_argument("--folds", nargs="+", type=int, metavar="N", help="default: 0 1 2")
-    benchmark.add_argument("--seeds", type=int, metavar="N", help="models for each fold (default: 1)")
+    benchmark.add_argument("--base", metavar="NAME_OR_DIR", help="instead, see how well this model predicts columns")
+    benchmark.add_argument("--methods", nargs="+", metavar="NAME", help="with --base, what to compare (default: all)")
+    benchmark.add_argument("--seeds", type=int, metavar="N", help="models for each fold (default: 1; with --base, 3)")
     benchmark.add_argument("--budget", metavar="NAME_OR_FILE", help="cpu (the default), paper or a YAML file")
     benchmark.add_argument("--set", action="append", dest="overrides", metavar="KEY=VALUE", help="a key of the budget")
 
@@ -266,10 +268,14 @@ def _demo(_: argparse.Namespace) -> int:
 
 
 def _benchmark(args: argparse.Namespace) -> int:
+    from datumwise.evaluation.benchmark.prediction import run_prediction
     from datumwise.evaluation.benchmark.runner import run_benchmark
 
-    print(run_benchmark(**{key: value for key, value in vars(args).items() if key != "run" and value is not None}))
-    _tell(f"Wrote results.json, results.md and plots/ in {args.output}")
+    options = {key: value for key, value in vars(args).items() if key != "run" and value is not None}
+    if misplaced := options.keys() & ({"detectors", "tracks", "protocols", "folds"} if args.base else {"methods"}):
+        raise DatumwiseError(f"--{min(misplaced)} has no use {'with' if args.base else 'without'} --base")
+    print((run_prediction if args.base else run_benchmark)(**options))
+    _tell(f"Wrote the results in {args.output}")
     return 0
 
 

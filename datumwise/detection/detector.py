@@ -10,6 +10,7 @@ import torch
 from scipy.special import logit
 
 from datumwise.checkpoints import load_checkpoint, locate
+from datumwise.errors import ModelError
 from modeling_datumwise.hardware import best_device
 from modeling_datumwise.modeling import DatumwiseForSequenceClassification
 from modeling_datumwise.scoring import SampleScores, score_rows, score_sample
@@ -104,4 +105,6 @@ def _load(
     folder: Path, device: torch.device, _version: object
 ) -> tuple[DatumwiseForSequenceClassification, DatumwiseTokenizer]:
     classifier, tokenizer = load_checkpoint(folder)
+    if not classifier.config.is_detector:
+        raise ModelError(f"{folder.name} is no detector of synthetic rows: use one such as datumwise-table")
     return classifier.to(device), tokenizer

@@ -46,6 +46,7 @@ class Denoiser(nn.Module):
 
     def __init__(self, size: int, widths: list[int]) -> None:
         super().__init__()
+        self.frequencies: Tensor = nn.Buffer(torch.logspace(0, 2, 16))  # made on the CPU, as MPS has no `logspace`
         self.input = nn.Linear(size, widths[0])
         self.time = nn.Sequential(nn.Linear(32, 64), nn.SiLU(), nn.Linear(64, widths[0]))
         layers = [layer for pair in pairwise([*widths, size]) for layer in (nn.SiLU(), nn.Linear(*pair))]
@@ -53,7 +54,7 @@ class Denoiser(nn.Module):
 
     def forward(self, noisy: Tensor, time: Tensor) -> Tensor:
         """`time` is [rows or 1, 1], of the order of 1."""
-        angles = time * torch.logspace(0, 2, 16, device=time.device)
+        angles = time * self.frequencies
         return self.body(self.input(noisy) + self.time(torch.cat([angles.sin(), angles.cos()], 1))).float()
 
 

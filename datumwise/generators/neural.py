@@ -69,5 +69,5 @@ class NeuralGenerator(Generator):
             optimizer.param_groups[0]["lr"] = rate * min(1 - step / total, (step + 1) / (0.02 * total))
             optimizer.zero_grad()
             loss(torch.randint(n_rows, (batch,), device=self._device), step / total).backward()
-            nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+            nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()

@@ -16,11 +16,13 @@ from .recipe import Recipe
 from .task import Task
 from .trainer import DetectorTrainer
 
+_EVAL_BATCH = {"row": 512, "table": 8, "base": 1}  # rows, bags and whole batches
+
 
 def fit(
     task: Task, recipe: Recipe, args: TrainingArguments, callbacks: list[TrainerCallback] | None = None
 ) -> tuple[DetectorTrainer, list[dict[str, float]]]:
-    """The trainer, which holds the model with the best validation AUC, and the figures after each epoch."""
+    """The trainer, which holds the model that did best in validation, and the figures after each epoch."""
     batches_per_step = args.world_size * args.gradient_accumulation_steps
     rows_per_step = recipe.batches.rows * batches_per_step
     args.eval_steps = args.save_steps = steps = math.ceil((recipe.rows_per_epoch or task.n_rows) / rows_per_step)
@@ -30,10 +32,10 @@ def fit(
 
     set_seed(recipe.seed)
     model = task.make_model()
-    trainer = DetectorTrainer(
+    trainer = task.trainer_class(
         model=model,
         args=args,
-        adaptation=recipe.adaptation,
+        recipe=recipe,
         train_dataset=task.batches,
         eval_dataset=task.validation,
         data_collator=task.collator,
@@ -43,7 +45,7 @@ def fit(
         processing_class=task.tokenizer,
     )
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(Path(str(args.output_dir))))
-    epochs = [entry for entry in trainer.state.log_history if "eval_auc" in entry]
+    epochs = [entry for entry in trainer.state.log_history if "eval_loss" in entry]
     return trainer, [{"rows": entry["step"] * rows_per_step, **figures(entry, "eval")} for entry in epochs]
 
 
@@ -52,7 +54,7 @@ def training_arguments(recipe: Recipe) -> TrainingArguments:
     defaults: dict[str, Any] = {
         "use_cpu": device.type == "cpu",
         "bf16": has_bf16(device) and not recipe.trainer.get("fp16"),
-        "per_device_eval_batch_size": 8 if recipe.detector == "table" else 512,
+        "per_device_eval_batch_size": _EVAL_BATCH[recipe.detector],
         "logging_steps": 50,
         "save_total_limit": 2,
         "ddp_find_unused_parameters": False,
@@ -68,8 +70,8 @@ def training_arguments(recipe: Recipe) -> TrainingArguments:
         "per_device_train_batch_size": 1,
         "eval_strategy": "steps",
         "save_strategy": "steps",
-        "metric_for_best_model": "auc",
-        "greater_is_better": True,
+        "metric_for_best_model": "loss" if recipe.detector == "base" else "auc",
+        "greater_is_better": recipe.detector != "base",
         "load_best_model_at_end": True,
         "restore_callback_states_from_checkpoint": True,
         "remove_unused_columns": False,
@@ -79,9 +81,13 @@ def training_arguments(recipe: Recipe) -> TrainingArguments:
             f"trainer.{taken[0]} follows from the recipe's other keys, such as epochs and batches.rows"
         )
     try:
-        return TrainingArguments(**defaults | recipe.trainer | fixed)
+        args = TrainingArguments(**defaults | recipe.trainer | fixed)
     except (TypeError, ValueError) as error:
         raise DatumwiseError(f"cannot use the recipe's trainer section: {error}") from error
+    # Without a launcher, `Trainer` would deal each batch out to all GPUs by `DataParallel`, which cuts packed tensors
+    # apart. It has no public setting against that.
+    args._n_gpu = min(1, args.n_gpu)
+    return args
 
 
 def _last_whole_checkpoint(output: Path) -> str | None:
@@ -96,5 +102,6 @@ def _last_whole_checkpoint(output: Path) -> str | None:
 
 
 def figures(metrics: dict[str, float], prefix: str) -> dict[str, float]:
-    names = ("train_auc", "auc", "accuracy", "mixed_auc", "table_auc", "loss")
+    names: tuple[str, ...] = ("train_auc", "auc", "accuracy", "mixed_auc", "table_auc", "loss")
+    names += ("masked_loss", "withheld_loss", "shown_loss")
     return {name: round(metrics[f"{prefix}_{name}"], 4) for name in names if f"{prefix}_{name}" in metrics}

@@ -11,6 +11,7 @@ from huggingface_hub.dataclasses import strict
 from huggingface_hub.errors import StrictDataclassError
 
 from datumwise.errors import DatumwiseError, one_line
+from datumwise.generators import FAST_GENERATORS, HABITS
 
 from .schedules import SCHEDULES
 
@@ -22,6 +23,8 @@ Settings = TypeVar("Settings")
 class CorpusOptions:
     folder: str | list[str] = "corpus"
     build_from: str | None = None
+    generators: list[str] = field(default_factory=lambda: list(FAST_GENERATORS))
+    habits: list[str] = field(default_factory=lambda: list(HABITS))
     fabricated: str | None = None
     tracks: list[str] = field(default_factory=lambda: ["raw"])
     rows_per_table: int | None = None
@@ -79,6 +82,17 @@ class HeadOptions:
 
 @strict
 @dataclass
+class PretrainingOptions:
+    masked: float | int = 0.5
+    without_profile: float | int = 0.2
+    masked_weight: float | int = 0.2
+    shown_weight: float | int = 0.3
+    ridge: float | int = 0.3
+    shown_ridge: float | int = 0.03
+
+
+@strict
+@dataclass
 class AdaptationOptions:
     schedule: str | None = None
     strength: float | int = 1.0
@@ -93,7 +107,7 @@ class AdaptationOptions:
 class Recipe:
     """docs/training.md describes every key."""
 
-    detector: Literal["row", "table"] = "row"
+    detector: Literal["row", "table", "base"] = "row"
     output: str = "runs/datumwise"
     start_from: str | None = None
     seed: int = 0
@@ -105,6 +119,7 @@ class Recipe:
     batches: BatchOptions = field(default_factory=BatchOptions)
     bags: BagOptions = field(default_factory=BagOptions)
     heads: HeadOptions = field(default_factory=HeadOptions)
+    pretraining: PretrainingOptions = field(default_factory=PretrainingOptions)
     adaptation: AdaptationOptions = field(default_factory=AdaptationOptions)
     model: dict[str, Any] = field(default_factory=dict)
     trainer: dict[str, Any] = field(default_factory=dict)

@@ -73,7 +73,7 @@ class RowCollator:
 
 def tokenize(tokenizer: DatumwiseTokenizer, records: Sequence[Record], *, packed: bool = True) -> Any:
     rows = [list(zip(record["names"], record["values"], strict=True)) for record in records]
-    return tokenizer(rows, packed=packed, return_tensors="pt")
+    return tokenizer(rows, ignore=(), packed=packed, return_tensors="pt")
 
 
 class RowBatches(Batches):
@@ -117,7 +117,7 @@ class RowBatches(Batches):
         names = group["names"][0]
         dropped = int(rng.uniform(0, self.options.drop_columns) * len(names))
         kept = np.sort(rng.permutation(len(names))[: max(1, len(names) - dropped)])
-        names = [_random_name(rng) for _ in names] if rng.random() < self.options.rename_columns else names
+        names = [random_name(rng) for _ in names] if rng.random() < self.options.rename_columns else names
         columns = [[values[i] for values in group["values"]] for i in kept]
         if rng.random() < self.options.rescale_columns:
             columns = _rescaled(columns, group["label"], rng)
@@ -155,7 +155,7 @@ def _rescaled(columns: list[list[str]], labels: list[int], rng: np.random.Genera
     return result
 
 
-def _random_name(rng: np.random.Generator) -> str:
+def random_name(rng: np.random.Generator) -> str:
     length = int(min(24, rng.geometric(0.15)))
     name = "".join(rng.choice(list(string.ascii_lowercase + "___.- "), length))
     return name + str(rng.integers(100)) if rng.random() < 0.25 else name

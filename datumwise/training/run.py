@@ -14,6 +14,7 @@ from datumwise.corpus.folder import fingerprint
 from datumwise.files import claim_folder
 
 from .fitting import figures, fit, training_arguments
+from .pretraining import PretrainingTask
 from .recipe import Recipe
 from .rows import RowTask
 from .tables import TableTask
@@ -21,6 +22,7 @@ from .task import Task, make_config
 
 RECORD = "training.json"
 _CLAIM = "run.json"
+_TASKS = {"row": RowTask, "table": TableTask, "base": PretrainingTask}
 
 
 def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dict[str, Any]:
@@ -32,7 +34,8 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
         if recipe.corpus.build_from:
             from datumwise.corpus.builder import build_corpus
 
-            report = build_corpus(recipe.corpus.build_from, recipe.corpus.folders[0], seed=recipe.seed)
+            twins: dict[str, Any] = {"generators": recipe.corpus.generators, "habits": recipe.corpus.habits}
+            report = build_corpus(recipe.corpus.build_from, recipe.corpus.folders[0], seed=recipe.seed, **twins)
             for file, cause in report.failures.items():
                 warnings.warn(f"the corpus lacks {file}: {cause}", stacklevel=1)
         corpus = [fingerprint(folder) for folder in recipe.corpus.folders]
@@ -41,10 +44,10 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
         claim_folder(output, _CLAIM, record, holds_results=holds_results)
         if (output / "final" / RECORD).exists():
             return json.loads((output / "final" / RECORD).read_text(encoding="utf-8"))
-        task: Task = TableTask(recipe) if recipe.detector == "table" else RowTask(recipe)
+        task: Task = _TASKS[recipe.detector](recipe)
 
     trainer, history = fit(task, recipe, args, callbacks)
-    best = max(history, key=lambda epoch: epoch["auc"])
+    best = max(history, key=lambda epoch: -epoch["loss"] if recipe.detector == "base" else epoch["auc"])
     record |= {
         "precision": trainer.accelerator.mixed_precision,
         "tables": task.tables,
@@ -64,13 +67,12 @@ def train(recipe: Recipe, callbacks: list[TrainerCallback] | None = None) -> dic
 def portable(recipe: Recipe) -> dict[str, Any]:
     """What decides the result. Paths, progress bars and process counts for drawing bags do not."""
     settings = asdict(recipe)
-    del (
-        settings["output"],
-        settings["corpus"]["folder"],
-        settings["corpus"]["build_from"],
-        settings["corpus"]["fabricated"],
-    )
+    del settings["output"]
+    for key in "folder", "build_from", "generators", "habits", "fabricated":  # the corpus is known by its hash
+        del settings["corpus"][key]
     del settings["bags"]["jobs"], settings["bags"]["cache"]
+    if recipe.detector != "base":
+        del settings["pretraining"]
     if settings["start_from"]:
         settings["start_from"] = Path(settings["start_from"]).name
     settings["trainer"].pop("disable_tqdm", None)

@@ -1,4 +1,4 @@
-"""What a kind of detector gives the training run."""
+"""What a kind of model gives the training run."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -7,16 +7,23 @@ from typing import Any
 
 import torch
 from huggingface_hub.errors import StrictDataclassError
-from transformers import EvalPrediction, Trainer
+from transformers import EvalPrediction, Trainer, set_seed
 
 from datumwise.checkpoints import load_checkpoint
 from datumwise.errors import DatumwiseError, one_line
 from modeling_datumwise.configuration import DatumwiseConfig
+from modeling_datumwise.modeling import DatumwiseForMaskedDatums, DatumwiseForSequenceClassification
 from tokenization_datumwise.tokenizer import DatumwiseTokenizer
 
 from .recipe import Recipe
+from .trainer import DetectorTrainer
 
 Collator = Callable[[Any], dict[str, torch.Tensor]]
+
+_SHAPE = (
+    *("vocab_size", "hidden_size", "intermediate_size", "num_attention_heads"),
+    *("num_datum_layers", "num_row_layers", "max_position_embeddings"),
+)
 
 
 class Batches(torch.utils.data.Dataset):
@@ -30,6 +37,7 @@ class Batches(torch.utils.data.Dataset):
 
 class Task(ABC):
     label_names: tuple[str, ...]
+    trainer_class: type[DetectorTrainer] = DetectorTrainer
     start: Any  # the model to go on from, if any
     compute_metrics: Callable[[EvalPrediction], dict[str, float]]
     tokenizer: DatumwiseTokenizer
@@ -65,7 +73,18 @@ def starting_model(recipe: Recipe) -> tuple[Any, DatumwiseTokenizer] | None:
     if recipe.model or recipe.adaptation.schedule:
         raise DatumwiseError("start_from fixes the model's shape: leave out the recipe's model and adaptation sections")
     model, tokenizer = load_checkpoint(recipe.start_from)
-    if bool(tokenizer.cell_features) != (recipe.detector == "table"):
+    kind = "base" if isinstance(model, DatumwiseForMaskedDatums) else "table" if tokenizer.cell_features else "row"
+    if (kind, recipe.detector) == ("base", "row"):
+        set_seed(recipe.seed)
+        return _row_detector_from(model), DatumwiseTokenizer()
+    if kind != recipe.detector or not (kind == "base" or model.config.is_detector):
         raise DatumwiseError(f"{recipe.start_from} is no {recipe.detector} model")
     model.config.calibration_scores = None
     return model, tokenizer
+
+
+def _row_detector_from(base: DatumwiseForMaskedDatums) -> DatumwiseForSequenceClassification:
+    """The paper's detector, which reads numbers by their digits, with a base model's embeddings and transformers."""
+    model = DatumwiseForSequenceClassification(DatumwiseConfig(**{key: getattr(base.config, key) for key in _SHAPE}))
+    model.datumwise.load_state_dict(base.datumwise.state_dict(), strict=False)
+    return model

@@ -10,7 +10,7 @@ from transformers import Trainer
 from datumwise.checkpoints import no_progress_bars
 
 from .metrics import measure
-from .recipe import AdaptationOptions
+from .recipe import Recipe
 from .schedules import SCHEDULES
 
 _NORM_BATCHES = 24
@@ -19,9 +19,9 @@ _NORM_BATCHES = 24
 class DetectorTrainer(Trainer):
     """Trains on a dataset whose items are whole batches, in order, and raises gradient reversal on a schedule."""
 
-    def __init__(self, *, adaptation: AdaptationOptions, **kwargs: Any) -> None:
+    def __init__(self, *, recipe: Recipe, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.adaptation = adaptation
+        self.recipe, self.adaptation = recipe, recipe.adaptation
         self._seen: list[tuple[torch.Tensor, torch.Tensor]] = []  # the logits and labels of this epoch's batches
 
     def get_train_dataloader(self) -> DataLoader:

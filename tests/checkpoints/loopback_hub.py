@@ -24,7 +24,18 @@ class Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(body)
 
+    def fails(self):
+        """As `server.fault` says: by a status, or by dropping the connection."""
+        if self.server.fault == "drop":
+            self.close_connection = True
+        elif self.server.fault:
+            self.reply({"error": "refused"}, self.server.fault)
+        return bool(self.server.fault)
+
     def do_GET(self):
+        self.server.asked.append(self.path)
+        if self.fails():
+            return
         path, repos = self.path.partition("?")[0], self.server.repos
         if (found := re.fullmatch(r"/([^/]+/[^/]+)/resolve/[^/]+/(.+)", path)) and found[2] in repos.get(found[1], {}):
             content = repos[found[1]][found[2]]
@@ -46,6 +57,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.fails():
+            return
         if self.path == "/api/repos/create":
             request = json.loads(body)
             repo = f"{request['organization']}/{request['name']}"
@@ -70,7 +83,8 @@ class Handler(BaseHTTPRequestHandler):
 def serve():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.repos, server.created, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        server.asked, server.fault = [], None
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield server
         finally:

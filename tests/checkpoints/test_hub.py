@@ -2,22 +2,24 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import loopback_hub
 import pytest
+from huggingface_hub import HfApi, snapshot_download
 from old_checkpoints import write_format_2
 
 import datumwise
 import modeling_datumwise
 import tokenization_datumwise
-from datumwise.checkpoints import BUNDLED
+from datumwise.checkpoints import BASE, BUNDLED, locate
 from datumwise.cli.main import main
 
 PUSH = """
 import sys
 from datumwise.cli.main import main
-for name in sys.argv[1:]:
+for name in ["datumwise-base", *sys.argv[1:]]:
     assert main(["export", name, "--output", name + "-export", "--push", "test/" + name]) == 0
 assert main(["detect", "people.csv", "--json", "--model", "test/" + name]) == 0
 """
@@ -42,6 +44,13 @@ for name in sys.argv[1:]:
         "embeddings": AutoModel.from_pretrained(repo, trust_remote_code=True)(**inputs).pooler_output.shape,
         "pipeline": [row["score"] for row in detector(frame)],
     }
+
+base, remote = "test/datumwise-base", {"trust_remote_code": True}
+tokenizer = AutoTokenizer.from_pretrained(base, **remote)
+inputs = tokenizer(frame[:3], context=tokenizer.profile(frame), return_tensors="pt")
+logits = AutoModelForSequenceClassification.from_pretrained(base, num_labels=5, **remote)(**inputs).logits
+filled = pipeline("fill-cells", model=base, **remote)(frame, columns="height")["filled"]
+results["base"] = {"logits": logits.shape, "filled": filled.height.tolist()}
 print(json.dumps(results))
 """
 
@@ -72,7 +81,9 @@ def test_pushed_checkpoints_load_by_repo_id_without_the_package(tmp_path, frame)
 
         by_repo_id, results = run(PUSH, "author"), run(UNINSTALL + LOAD, "user")
 
-    assert [request["visibility"] for request in hub.created] == ["private"] * len(BUNDLED)
+    assert [request["visibility"] for request in hub.created] == ["private"] * (1 + len(BUNDLED))
+    filled = datumwise.CellFillingPipeline(*datumwise.load_checkpoint(BASE))(frame, columns="height")["filled"]
+    assert results["base"] == {"logits": [3, 5], "filled": filled.height.tolist()}
     assert by_repo_id["score"] == datumwise.detect(frame, model=BUNDLED[-1]).score
     for name in BUNDLED:
         assert b"## Limits" in hub.repos[f"test/{name}"]["README.md"]
@@ -120,3 +131,45 @@ def test_export_leaves_a_used_folder_alone(capsys, tmp_path, checkpoint):
     assert main(["export", checkpoint, "--output", str(tmp_path)]) == 2
     assert "not an empty folder" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with loopback_hub.serve() as server:
+        options = {"endpoint": server.url, "token": "hf_test"}
+        monkeypatch.setattr("datumwise.checkpoints.HfApi", partial(HfApi, **options))
+        download = partial(snapshot_download, cache_dir=tmp_path / "cache", **options)
+        monkeypatch.setattr("datumwise.checkpoints.snapshot_download", download)
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)
+        monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda seconds: None)
+        yield server
+
+
+@pytest.mark.parametrize(("fault", "advice"), [("drop", "the connection failed"), (401, "hf auth login")])
+def test_a_failed_exchange_is_explained_and_can_be_retried(capsys, tmp_path, checkpoint, hub, fault, advice):
+    push = ["export", checkpoint, "--output", str(tmp_path / "export"), "--push", "test/tiny"]
+    hub.fault = fault
+    assert main(push) == 2
+    assert advice in capsys.readouterr().err
+    with pytest.raises(datumwise.DatumwiseError, match=advice):
+        locate("test/tiny")
+
+    hub.fault = None
+    assert main(push) == 0
+    assert (locate("test/tiny@refs/pr/1") / "model.safetensors").read_bytes() == hub.repos["test/tiny"][
+        "model.safetensors"
+    ]
+    assert "/api/models/test/tiny/revision/refs%2Fpr%2F1" in hub.asked
+
+
+def test_export_keeps_another_export_and_one_that_was_edited(tmp_path, checkpoint):
+    datumwise.export(checkpoint, tmp_path)
+    (tmp_path / "README.md").write_text("mine")
+    for name in checkpoint, "datumwise-table":
+        with pytest.raises(datumwise.DatumwiseError, match="not an empty folder"):
+            datumwise.export(name, tmp_path)
+    assert (tmp_path / "README.md").read_text() == "mine"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
-from conftest import TINY
+from conftest import TINY, people
 from transformers import BartConfig, BartModel, BertConfig, BertForMaskedLM, BertTokenizer
 
 from datumwise.cli.main import main
@@ -223,3 +223,41 @@ def test_embeddings_are_cached_by_weights_and_tokens(monkeypatch, tmp_path, enco
         np.testing.assert_array_equal(embed(encoder, records[::-1], tmp_path), first[::-1])
     encoder.model.model.layernorm_embedding.bias.data[0] += 1
     assert not np.allclose(embed(encoder, records, tmp_path), first)
+
+
+def test_the_prediction_suite(capsys, tmp_path, encoders):
+    for name, columns in {"incomes": ["age", "job", "height", "income"], "jobs": ["age", "member", "job"]}.items():
+        (tmp_path / "corpus" / name).mkdir(parents=True)
+        people(150)[columns].to_csv(tmp_path / "corpus" / name / "real.csv", index=False)
+    command = [
+        "benchmark",
+        str(tmp_path / "corpus"),
+        f"--output={tmp_path / 'out'}",
+        "--base=datumwise-base",
+        "--seeds=1",
+    ]
+    command += [
+        f"--set={each}"
+        for each in (
+            "rows.few=48",
+            f"encoder={encoders / 'bart'}",
+            "scratch.num_train_epochs=1",
+            "finetuned.num_train_epochs=3",
+        )
+    ]
+    assert main([*command, "--methods", "linear"]) == main(command) == 0
+    assert "| Mean R² |" in capsys.readouterr().out
+    results = pd.DataFrame(json.loads((tmp_path / "out/results.json").read_text())["results"])
+    assert not results.duplicated(["table", "method", "labels", "metric"]).any()
+    scores = results[results.labels == "few"].pivot(index="table", columns="method", values="score")
+    assert scores.shape == (2, 7)
+    assert (scores[["linear", "probe", "finetuned"]] > 0.6).all(axis=None)
+    assert results[results.metric == "surprise"].score.mean() > 0.5
+
+    for options, cause in (
+        ("--methods=oracle", "unknown method"),
+        ("--folds=1", "no use"),
+        ("--set=rows.few=9", "another"),
+    ):
+        assert main([*command, options]) == 2
+        assert cause in capsys.readouterr().err

@@ -6,9 +6,10 @@ import pytest
 import torch
 from conftest import TINY, launch, people
 from safetensors.torch import load_file
-from transformers import TrainerCallback
+from transformers import TrainerCallback, TrainingArguments
 
 import datumwise
+from datumwise.training.fitting import training_arguments
 from datumwise.training.recipe import load_recipe
 from datumwise.training.rows import RowTask
 from datumwise.training.run import train
@@ -123,3 +124,25 @@ def test_two_processes_train_as_one_with_twice_the_batches(request, tmp_path, ov
     assert record["test"] == pytest.approx(alone["test"], abs=1e-3)
     together, expected = (load_file(tmp_path / run / "checkpoint-5/model.safetensors") for run in ("run", "alone"))
     torch.testing.assert_close(together, expected, atol=1e-6, rtol=0)
+
+
+def test_one_process_uses_one_of_several_gpus(monkeypatch, overrides):
+    """`Trainer` wraps the model in `DataParallel` where `n_gpu` is above 1, and multiplies the batch's size by it."""
+
+    def with_four_gpus(**settings):
+        args = TrainingArguments(**settings)
+        args._n_gpu = 4
+        return args
+
+    monkeypatch.setattr("datumwise.training.fitting.TrainingArguments", with_four_gpus)
+    args = training_arguments(load_recipe(QUICK, overrides))
+    assert (args.n_gpu, args.train_batch_size) == (1, 1)
+
+
+def test_the_quick_recipe_visibly_learns(monkeypatch, tmp_path):
+    """With a third of its rows."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("datumwise.corpus.builder.Parallel", lambda jobs, **options: list)  # spares two new processes
+    history = train(load_recipe(QUICK, ["rows_per_epoch=2560", "trainer.disable_tqdm=true"]))["history"]
+    assert history[-1]["loss"] < history[0]["loss"]
+    assert history[-1]["accuracy"] > 0.85
