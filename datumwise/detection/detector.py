@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import logit
 
 from datumwise.checkpoints import load_checkpoint, locate
 from datumwise.errors import ModelError
@@ -51,7 +50,7 @@ class Detector:
             with aside(partial(self.score_table, profile, size), is_worth_it=is_on_cpu) as table_scores:
                 rows = self._score_rows(prepared, processes, on_progress)
                 table = table_scores()
-        return Scores(rows, table, logit(rows[profile.sample_rows]))
+        return Scores(rows, table)
 
     def score_table(self, profile: Profile, size: int) -> TableScores:
         """From parts of at most `size` distinct rows. Their average is steadier than any one of them."""

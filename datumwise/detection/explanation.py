@@ -16,6 +16,8 @@ from .result import Detection
 from .stages import Prepared, Scores
 from .suspects import most_suspect, show_rows
 
+_MOST = 0.5  # below this synthetic share, whole columns tell about the real rows
+
 
 def explain(
     result: Detection, given: Input, prepared: Prepared, scores: Scores, detector: Detector, plain: PlainResults
@@ -24,17 +26,13 @@ def explain(
     suspects = most_suspect(row_scores, prepared.table)
     details = replace(result.details, suspect_rows=show_rows(given, prepared.scored, suspects, row_scores))
 
-    if prepared.profile is not None and scores.sample_logits is not None:
-        profile = prepared.profile
-        rows = profile.select(prepared.table.take(suspects))
-        by_cell = cell_weights(detector, profile, rows)
-        by_column = column_weights(detector, profile, scores.sample_logits)
-        evidence, plots = gather_evidence(profile, by_column, rows, by_cell)
-        weighed = [
-            replace(row, weights=dict(zip(profile.labels, weights.tolist(), strict=True)))
-            for row, weights in zip(details.suspect_rows, by_cell, strict=True)
-        ]
-        result, details = replace(result, evidence=evidence), replace(details, suspect_rows=weighed, plots=plots)
+    profile, share = prepared.profile, result.synthetic_share
+    if profile is not None and scores.table is not None:
+        sample_scores = scores.rows[profile.sample_rows]
+        is_partial = result.verdict == "synthetic" and share is not None and share.estimate < _MOST
+        weights = column_weights(detector, profile, sample_scores)
+        evidence, illustrations = gather_evidence(profile, weights, sample_scores if is_partial else None)
+        result, details = replace(result, evidence=evidence), replace(details, illustrations=illustrations)
 
     # A model that gives the table no p-value is not calibrated for its parts either.
     spread = detector.classifier.config.group_spread if result.p_value else None
@@ -49,4 +47,13 @@ def explain(
         groups, score_plots = judge_groups(plain, row_scores, spread)
         result, details = replace(result, groups=groups), replace(details, score_plots=score_plots)
     details = replace(details, exhibits=plain.exhibits, clean_checks=plain.clean_checks)
-    return replace(result, irregularities=plain.irregularities, details=details)
+    result = replace(result, irregularities=plain.irregularities, details=details)
+
+    if profile is not None and scores.table is not None and result.shows_scores:
+        by_cell = cell_weights(detector, profile, profile.select(prepared.table.take(suspects)))
+        weighed = [
+            replace(row, weights=dict(zip(profile.labels, weights.tolist(), strict=True)))
+            for row, weights in zip(details.suspect_rows, by_cell, strict=True)
+        ]
+        result = replace(result, details=replace(details, suspect_rows=weighed))
+    return result

@@ -15,14 +15,15 @@ from tokenization_datumwise.table_profile import Profile
 from .detector import Detector
 from .verdict import table_logit
 
-_ROWS = 64  # stand for the table
+_ROWS = 8  # stand for the table, beside the statistics of its columns
+_MAX_HALVES = 32  # so that the work is linear in the columns; the ridge then shares out what they leave open
 _CELLS = 1 << 15  # in one forward pass
 _RIDGE = 0.01
 
 
-def column_weights(detector: Detector, profile: Profile, row_logits: np.ndarray) -> np.ndarray:
-    """What each column adds to the table's log odds. `row_logits` are those of the profile's rows."""
-    order = np.argsort(row_logits, kind="stable")
+def column_weights(detector: Detector, profile: Profile, row_scores: np.ndarray) -> np.ndarray:
+    """What each column adds to the table's log odds. `row_scores` are those of the profile's rows."""
+    order = np.argsort(row_scores, kind="stable")
     by_score = np.repeat(order, profile.weights[order])
     rows = profile.sample.take(by_score[((np.arange(_ROWS) + 0.5) * len(by_score) / _ROWS).astype(int)])
     shown = _halves(len(rows.columns))
@@ -37,7 +38,9 @@ def cell_weights(detector: Detector, profile: Profile, rows: Table) -> np.ndarra
 
 def _halves(width: int) -> np.ndarray:
     """[bags, columns]: which columns are shown."""
-    halves = np.random.default_rng(0).permuted(np.tile(np.arange(width) % 2 > 0, (width + 6, 1)), axis=1)
+    halves = np.random.default_rng(0).permuted(
+        np.tile(np.arange(width) % 2 > 0, (min(width + 6, _MAX_HALVES), 1)), axis=1
+    )
     return np.vstack([halves, ~halves, np.ones(width, bool)])
 
 

@@ -34,6 +34,7 @@ class Evidence(TypedDict):
     finding: str
     kind: Literal["formatting", "distribution"]
     innocent_explanation: str
+    share_of_real_tables: float
     weight: float
     cells: list[str]
 
@@ -117,6 +118,14 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
+class Illustration:
+    """What is shown beside a piece of evidence."""
+
+    plot: list[Any]
+    rows: list[int]  # the first few that show it
+
+
+@dataclass(frozen=True)
 class Details:
     """What a report shows besides the result. It depends on how the file was saved, so it stays out of the JSON."""
 
@@ -124,7 +133,7 @@ class Details:
     by: str | None = None
     unit: Unit = "row"  # what `row_lines` count
     suspect_rows: list[SuspectRow] = field(default_factory=list)
-    plots: list[Any] = field(default_factory=list)  # one for each piece of evidence
+    illustrations: list[Illustration] = field(default_factory=list)  # one for each piece of evidence
     exhibits: list[Exhibit] = field(default_factory=list)  # one for each irregularity
     score_plots: dict[str, Bars] = field(default_factory=dict)  # for each group whose row scores are suspect
     clean_checks: list[str] = field(default_factory=list)
@@ -168,6 +177,13 @@ class Detection:
     @property
     def name(self) -> str | None:
         return self.file and table_name(self.file, self.sheet)
+
+    @property
+    def shows_scores(self) -> bool:
+        """Every table has rows that score highest. They are shown if the model accuses some, or gives nothing else."""
+        is_all_there_is = self.score is not None and self.p_value is None
+        is_accused = self.verdict == "synthetic" or bool(self.details.score_plots)
+        return bool(self.details.suspect_rows) and (is_accused or is_all_there_is)
 
     def _repr_html_(self) -> str:
         """The report, for a notebook."""

@@ -38,4 +38,3 @@ class Scores:
 
     rows: np.ndarray  # each row's probability of being synthetic
     table: TableScores | None = None
-    sample_logits: np.ndarray | None = None  # of the rows in the profile's sample

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from datumwise.corpus.folder import SOURCES, read_sources
 from datumwise.corpus.folds import shuffled, table_sources
 from datumwise.corpus.sources import RealTable, find_tables
 from datumwise.errors import DatumwiseError
@@ -18,7 +19,6 @@ from datumwise.tables import Input, read_input
 
 MAX_ROWS = 2000
 N_SITES = 10
-SOURCES = "SOURCES.tsv"  # may give each table's `name` a `group` of related tables
 _SHORT_CUTS = (15, 30, 60, SHORT)
 _N_FOLDS = 10
 _MAX_GROUPS = 30
@@ -32,21 +32,20 @@ class Sample:
     given: Input
 
 
-def read_samples(folders: Iterable[str]) -> Iterator[Sample]:
+def read_samples(folders: Iterable[str], *, with_cuts: bool = True) -> Iterator[Sample]:
     """The first rows of each real table, and a short cut of it. Of two tables with one name, the first is taken."""
     tables: dict[str, RealTable] = {}
     groups: dict[str, str] = {}
     for folder in folders:
         tables = find_tables(folder) | tables
-        if (Path(folder) / SOURCES).is_file():
-            listed = pd.read_csv(Path(folder) / SOURCES, sep="\t")
-            groups |= dict(zip(listed["name"], listed["group"], strict=True)) if "group" in listed else {}
+        groups |= read_sources(folder).group.dropna().to_dict()
     sources = table_sources(tables) | groups
     for number, name in enumerate(sorted(tables.keys() - {Path(SOURCES).stem})):
         frame = tables[name].load()
         if len(frame) > SHORT:
             yield Sample(name, sources[name], read_input(frame.head(MAX_ROWS)))
-        yield Sample(name, sources[name], read_input(frame.head(_SHORT_CUTS[number % len(_SHORT_CUTS)])))
+        if with_cuts:
+            yield Sample(name, sources[name], read_input(frame.head(_SHORT_CUTS[number % len(_SHORT_CUTS)])))
 
 
 def sites(n_rows: int) -> np.ndarray:

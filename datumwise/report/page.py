@@ -70,7 +70,7 @@ def render_report(given: Results) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"names": _mark_names, "sentence": _sentence, "group_name": headline.group_name}
-    environment.tests |= {"shows_scores": _shows_scores, "shows_rows": _shows_rows}
+    environment.tests |= {"shows_rows": _shows_rows}
     environment.globals |= {"excerpts": excerpts, "framed": _framed, "percent": percent}
     return environment.get_template("page.html").render(
         results=results,
@@ -87,15 +87,8 @@ def render_report(given: Results) -> str:
     )
 
 
-def _shows_scores(result: Detection) -> bool:
-    """Every table has rows that score highest. They are shown if the model accuses some, or can give nothing else."""
-    is_all_there_is = result.score is not None and result.p_value is None
-    is_accused = result.verdict == "synthetic" or bool(result.details.score_plots)
-    return bool(result.details.suspect_rows) and (is_accused or is_all_there_is)
-
-
 def _shows_rows(result: Detection) -> bool:
-    return _shows_scores(result) or bool(result.irregularities)
+    return result.shows_scores or bool(result.irregularities)
 
 
 def _sentence(text: str, end: str = ".") -> str:

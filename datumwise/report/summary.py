@@ -53,11 +53,11 @@ def _lines(result: Detection) -> Iterator[tuple[int, str]]:
     yield from ((1, line) for line in result.undone_edits)
     yield from ((1, line) for line in passed_over(result.passed_over))
     for kind, title in KINDS.items() if result.verdict == "synthetic" else ():
-        if findings := [each for each in result.evidence if each["kind"] == kind]:
+        if findings := [number for number, each in enumerate(result.evidence) if each["kind"] == kind]:
             yield 1, f"{title}:"
-            for each in findings:
-                yield 2, f"- {each['finding']}"
-                yield 3, f"Could be innocent: {each['innocent_explanation']}"
+            for number in findings:
+                yield 2, f"- {describe_finding(result, number)}"
+                yield 3, f"Could be innocent: {result.evidence[number]['innocent_explanation']}"
     yield from ((1, describe_stretch(stretch, result.details.unit)) for stretch in result.stretches)
     if result.groups is not None:
         yield 1, count_groups(result.groups, str(result.details.by))
@@ -82,6 +82,13 @@ def describe_origin(result: Detection) -> str:
 
 def describe_rarity(share: float) -> str:
     return f"About {percent(share)} of real tables show as much."
+
+
+def describe_finding(result: Detection, number: int) -> str:
+    """A piece of evidence, where to see it, and how common it is."""
+    evidence, rows = result.evidence[number], result.details.illustrations[number].rows
+    see = f" See, for example, {list_rows(result, rows)}." if rows else ""
+    return f"{evidence['finding']}.{see} {percent(evidence['share_of_real_tables'])} of real tables have such a column."
 
 
 def describe_clean(result: Detection) -> str:

@@ -1,5 +1,6 @@
 """What a check looks at, and what it returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -23,6 +24,8 @@ class Finding:
     innocent: str  # how a real table comes to look like this
     plot: list[Bar]  # counts of rows
     kind: Literal["formatting", "distribution"] = "distribution"
+    rows: np.ndarray | None = None  # those of the profile's sample that show it; None where it is about all together
+    others: frozenset[int] = frozenset()  # the places of the other columns in a rule
 
 
 class Subject:
@@ -46,6 +49,16 @@ class Subject:
     def tally(self) -> tuple[np.ndarray, np.ndarray]:
         """The distinct numbers and their counts."""
         return np.unique(self.numbers, return_counts=True)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Of each value. A gap is none."""
+        return np.bincount(self.column.codes)[self.column.values != MISSING]
+
+    def where(self, has: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """The sample's rows whose number has this property."""
+        column = self.profile.sample.columns[self.place]
+        return np.flatnonzero((has(column.numbers) & np.isfinite(column.numbers))[column.codes])
 
     def overview(self) -> list[Bar]:
         """A histogram of many numbers, or else the commonest values."""

@@ -7,6 +7,9 @@ from datumwise.forensics.finding import percent
 from .base import Bar, Finding, Subject
 
 _LONG = 7  # significant digits, which few instruments or people give
+_CENTS = 2  # decimals
+_LEAST_COARSE = 0.25  # of the numbers; fewer may be round by custom, as prices and estimates are
+_ENDINGS = 6  # where half the fractions are among this many, they are the .99 and .50 of prices
 
 
 def stray_decimals(subject: Subject) -> Finding | None:
@@ -24,7 +27,11 @@ def stray_decimals(subject: Subject) -> Finding | None:
     if not ratios:
         return None
     limit = min(ratios, key=ratios.__getitem__)
-    share, plural = percent((decimals > limit).mean()), "s" * (limit > 1)
+    fine = decimals > limit
+    if np.median(decimals[fine]) <= limit + _CENTS and _is_round_by_custom(subject, fine[written]):
+        return None
+    margin = subject.profile.margins[subject.place]
+    share, plural = percent(fine.mean()), "s" * (limit > 1)
     text = (
         f"has more than {limit} decimal{plural}, the rest at most {limit}"
         if limit
@@ -35,7 +42,15 @@ def stray_decimals(subject: Subject) -> Finding | None:
         "Gaps were filled with averages, or sources of different precision or units were merged.",
         _bars(decimals, "decimals", limit + 1),
         "formatting",
+        subject.where(lambda _: -margin.digits.last_place > limit),
     )
+
+
+def _is_round_by_custom(subject: Subject, is_fine: np.ndarray) -> bool:
+    fractions = (np.abs(subject.numbers) % 1).round(_CENTS + 1)
+    counts = np.sort(np.unique(fractions[fractions > 0], return_counts=True)[1])
+    has_few_endings = 2 * counts[-_ENDINGS:].sum() > counts.sum() and (fractions != fractions.round(1)).any()
+    return bool(has_few_endings or 1 - is_fine.mean() < _LEAST_COARSE)
 
 
 def long_digits(subject: Subject) -> Finding | None:
@@ -48,6 +63,7 @@ def long_digits(subject: Subject) -> Finding | None:
         "The column was computed, converted or rescaled, and not rounded afterwards.",
         _bars(digits, "digits", _LONG),
         "formatting",
+        subject.where(lambda _: subject.profile.margins[subject.place].digits.significant >= _LONG),
     )
 
 

@@ -1,9 +1,9 @@
 """How a column relates to the others. These put into words what the profile's `relations` have found."""
 
 import numpy as np
-import pandas as pd
 
 from datumwise.forensics.finding import percent
+from tokenization_datumwise.canonical import MISSING
 from tokenization_datumwise.column import Column
 from tokenization_datumwise.margin import N_CLASSES, N_COMMON
 from tokenization_datumwise.relations import GREATER, LESS
@@ -24,7 +24,8 @@ def broken_dependency(subject: Subject) -> Finding | None:
     effect, cause = max((subject.place, fixed_by), (fixing, subject.place), key=lambda pair: strength[pair])
     if strength[effect, cause] < _LEAST_STRENGTH:
         return None
-    broken, judged = _exceptions(columns[cause], columns[effect])
+    rows, judged = _exceptions(columns[cause], columns[effect])
+    broken = len(rows)
     if not broken or 2 * judged < subject.profile.sample.n_rows:
         return None
     return Finding(
@@ -32,14 +33,26 @@ def broken_dependency(subject: Subject) -> Finding | None:
         f"{_rows(subject, judged)}, and {broken:,} break the rule",
         _SLIPS,
         _kept_and_broken(judged, broken),
+        rows=rows,
+        others=frozenset({cause, effect} - {subject.place}),
     )
 
 
-def _exceptions(cause: Column, effect: Column) -> tuple[int, int]:
-    """The rows whose `effect` is not the commonest for their `cause`, and those with a common `cause`."""
-    common = np.bincount(cause.codes)[cause.codes] >= _LEAST_GROUP
-    counts = pd.DataFrame({"cause": cause.codes[common], "effect": effect.codes[common]}).value_counts()
-    return int(common.sum() - counts.groupby("cause").max().sum()), int(common.sum())
+def _exceptions(cause: Column, effect: Column) -> tuple[np.ndarray, int]:
+    """The rows whose `effect` is not the commonest for their `cause`, and the number of those with a common `cause`.
+
+    A row with a gap in either column neither keeps the rule nor breaks it.
+    """
+    filled = (cause.values != MISSING)[cause.codes] & (effect.values != MISSING)[effect.codes]
+    rows = np.flatnonzero(filled & (np.bincount(cause.codes, filled)[cause.codes] >= _LEAST_GROUP))
+    pairs, of_row, counts = np.unique(
+        cause.codes[rows].astype(np.int64) * len(effect.values) + effect.codes[rows],
+        return_inverse=True,
+        return_counts=True,
+    )
+    commonest_first = np.argsort(-counts, kind="stable")
+    usual = commonest_first[np.unique(pairs[commonest_first] // len(effect.values), return_index=True)[1]]
+    return rows[~np.isin(of_row, usual)], len(rows)
 
 
 def broken_formula(subject: Subject) -> Finding | None:
@@ -47,7 +60,8 @@ def broken_formula(subject: Subject) -> Finding | None:
     for space, formula in ("value", "a sum of multiples"), ("log", "a product of powers"):
         misses = np.exp(profile.cell_features(profile.sample, [f"{space}_residual"])[subject.rows, place, 0])
         weights = np.abs(profile.relations.regressions.fits[space].weights[:, place])
-        terms = [name_of(other) for j, other in enumerate(profile.sample.columns) if j != place and weights[j] > 0.02]
+        others = [j for j in range(len(weights)) if j != place and weights[j] > 0.02]
+        terms = [name_of(profile.sample.columns[j]) for j in others]
         tight = np.quantile(misses, 0.25)  # in deviations of the column
         kept, broken = misses < 6 * tight, int((misses > 30 * tight).sum())
         sharp = tight < 0.002 and broken > max(2, 3 * (len(misses) - kept.sum() - broken))  # rounding, or a clear miss
@@ -57,6 +71,8 @@ def broken_formula(subject: Subject) -> Finding | None:
                 f"and {broken:,} clearly miss it",
                 "Some rows hold a discount, fee or correction that has no column, or gaps that were filled in.",
                 _kept_and_broken(len(misses), broken),
+                rows=np.unique(subject.rows[misses > 30 * tight]),
+                others=frozenset(others),
             )
     return None
 
@@ -77,12 +93,15 @@ def broken_order(subject: Subject) -> Finding | None:
     if not found:
         return None
     _, at, relation = min(found)
-    n_rows = subject.profile.sample.n_rows
+    n_rows, other = subject.profile.sample.n_rows, at[1]
+    own, theirs = (columns[j].quantities[columns[j].codes] for j in (subject.place, other))
     return Finding(
         f"{subject.name} {relation} in only {orders.seen[at]:,} of {_rows(subject, n_rows)}, "
         f"where chance would give {orders.expected[at]:,}: a rule that almost holds",
         "The order is only usual, or a few rows were typed in wrongly.",
         _kept_and_broken(n_rows, orders.seen[at]),
+        rows=np.flatnonzero(own > theirs if at[2] + LESS == GREATER else own < theirs),
+        others=frozenset({other}),
     )
 
 
@@ -90,26 +109,31 @@ def rare_combination(subject: Subject) -> Finding | None:
     profile, place = subject.profile, subject.place
     classes = profile.relations.combinations.classes
     found = []
-    for j, combination in np.argwhere(classes.leaks[place] & (classes.expected[place] > 20)):
+    for other, combination in np.argwhere(classes.leaks[place] & (classes.expected[place] > 20)).tolist():
         own, theirs = divmod(combination, N_CLASSES)
         if max(own, theirs) < N_COMMON:  # both classes are single values
-            seen, expected = classes.seen[place, j, combination], classes.expected[place, j, combination]
-            pair = f"{_has_value(subject, place, own)} and {_has_value(subject, j, theirs)}"
-            found.append((seen / expected, int(seen), expected, pair))
+            values = _value(subject, place, own), _value(subject, other, theirs)
+            seen, expected = classes.seen[place, other, combination], classes.expected[place, other, combination]
+            if MISSING not in values:
+                found.append((seen / expected, int(seen), expected, other, values))
     if not found:
         return None
-    _, count, by_chance, pair = min(found)
+    _, count, by_chance, other, values = min(found)
+    cells = list(zip((profile.sample.columns[place], profile.sample.columns[other]), values, strict=True))
+    pair = " and ".join(f"{name_of(column)} is {quote(value)}" for column, value in cells)
     return Finding(
         f"in {count:,} of {_rows(subject, profile.sample.n_rows)} {pair}, where chance would give {by_chance:,.0f}: "
         "a pair that is nearly ruled out",
         "The pair is rare but possible, or a few rows were typed in wrongly.",
         [Bar("by chance", by_chance), Bar("found", count, True)],
+        rows=np.flatnonzero(np.all([(column.values == value)[column.codes] for column, value in cells], axis=0)),
+        others=frozenset({other}),
     )
 
 
-def _has_value(subject: Subject, place: int, value_class: int) -> str:
+def _value(subject: Subject, place: int, value_class: int) -> str:
     margin = subject.profile.margins[place]
-    return f"{name_of(margin.column)} is {quote(margin.column.values[margin.classes.tolist().index(value_class)])}"
+    return margin.column.values[margin.classes.tolist().index(value_class)]
 
 
 def unrelated(subject: Subject) -> Finding | None:

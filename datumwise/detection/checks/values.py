@@ -9,6 +9,7 @@ from tokenization_datumwise.canonical import number_text
 from .base import Bar, Finding, Subject
 
 _DRAWN = "as draws from a random-number generator would"
+_EQUALLY = 1.3  # counts further apart than this do not look equal to a reader, whatever chance allows
 
 
 def pile_at_bound(subject: Subject) -> Finding | None:
@@ -29,6 +30,7 @@ def pile_at_bound(subject: Subject) -> Finding | None:
         f"which is {piles[end]:.0f} times as common as any of the next four",
         "Values were capped, the instrument has a limit, or this value is a code.",
         [Bar(number_text(value), each, value == bound) for value, each in zip(values[last], counts[last], strict=True)],
+        rows=subject.where(lambda numbers: numbers == bound),
     )
 
 
@@ -41,6 +43,7 @@ def off_grid(subject: Subject) -> Finding | None:
                 f"{percent(on_grid.mean())} of {subject.name}, zeros aside, is a multiple of {step}, the rest not",
                 "Some people or sources round their figures, and others do not.",
                 [Bar(f"multiple of {step}", on_grid.sum()), Bar("other", (~on_grid).sum(), True)],
+                rows=subject.where(lambda numbers: numbers % step != 0),  # noqa: B023
             )
     return None
 
@@ -55,6 +58,7 @@ def stray_sign(subject: Subject) -> Finding | None:
         f"where the rest reaches {numbers[-1]:.4g}",
         "The quantity can be negative, as with refunds, corrections or a sensor's offset.",
         [Bar("negative", len(negative), True), Bar("0 or more", len(numbers) - len(negative))],
+        rows=subject.where(lambda numbers: numbers < 0),
     )
 
 
@@ -78,23 +82,25 @@ def unlikely_repeats(subject: Subject) -> Finding | None:
             Bar(f"in {label}", size, i > 0)
             for i, (label, size) in enumerate(zip(["1 row", "2", "3", "4", "5 or more"], sizes, strict=True))
         ],
+        rows=subject.where(lambda numbers: np.isin(numbers, values[(counts > 1) & (counts < 10)])),
     )
 
 
 def too_even(subject: Subject) -> Finding | None:
     innocent = "The values were assigned at random or by design, or are ranks, dates or angles."
-    numbers, counts = subject.numbers, np.bincount(subject.column.codes)
+    numbers, counts = subject.numbers, subject.counts
     if len(subject.tally[0]) > 30:
         gap = _greatest_gap((numbers - numbers[0]) / np.ptp(numbers))
         text = f"is spread evenly from {numbers[0]:.4g} to {numbers[-1]:.4g}, {_DRAWN} be"
         text += f": its quantiles stray by {gap:.1%} at most"
         return Finding(f"{subject.name} {text}", innocent, subject.overview()) if _by_chance(gap, subject) else None
-    chance = chdtrc(len(counts) - 1, ((counts - counts.mean()) ** 2).sum() / counts.mean())
-    if len(counts) < 3 or counts.mean() < 20 or not 0.01 < chance < 0.999:
+    if len(counts) < 3 or counts.mean() < 20 or counts.max() > _EQUALLY * counts.min():
+        return None
+    if not 0.05 < chdtrc(len(counts) - 1, ((counts - counts.mean()) ** 2).sum() / counts.mean()) < 0.999:
         return None
     return Finding(
-        f"the {len(counts)} values of {subject.name} are equally common, {_DRAWN} be: "
-        f"each has {percent(counts.min() / counts.sum())} to {percent(counts.max() / counts.sum())} of the rows",
+        f"the {len(counts)} values of {subject.name} are equally common to within chance, {_DRAWN} be: "
+        f"each has {counts.min():,} to {counts.max():,} rows",
         innocent,
         subject.overview(),
     )
@@ -111,18 +117,6 @@ def too_normal(subject: Subject) -> Finding | None:
         f"{subject.name} follows a bell curve with mean {numbers.mean():.4g} and deviation {numbers.std():.3g} "
         f"as closely {_DRAWN}: its quantiles stray by {gap:.1%} at most",
         "Many natural quantities are close to normal, and so are averages and standardised scores.",
-        subject.overview(),
-    )
-
-
-def describe(subject: Subject) -> Finding:
-    """For a column that the model points to, and no check."""
-    numbers, counts = subject.numbers, np.bincount(subject.column.codes)
-    extent = f" from {numbers[0]:.4g} to {numbers[-1]:.4g}" if len(numbers) else ""
-    return Finding(
-        f"{subject.name} looks unlike real columns to the model, in a way that no single check shows: it has "
-        f"{len(counts):,} values{extent}, of which the commonest fills {percent(counts.max() / counts.sum())}",
-        "The column is of a kind that the model has rarely seen.",
         subject.overview(),
     )
 
