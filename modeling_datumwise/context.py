@@ -66,7 +66,7 @@ class DatumwiseContext(nn.Module):
             return third(second(states.relu_(), relu=True))
 
         size = max(1, len(cells)) if torch.is_grad_enabled() else block_tokens(cells.device)
-        return torch.cat(list(map(embed, cells.split(size), places.split(size))))
+        return torch.cat(list(map(embed, cells.split(size), places.split(size), strict=True)))
 
     def _is_mlp_plain(self) -> bool:
-        return all(map(is_plain, [self.mlp, *self.mlp], [nn.Sequential, *[nn.ReLU, nn.Linear] * 2]))
+        return all(map(is_plain, [self.mlp, *self.mlp], [nn.Sequential, *[nn.ReLU, nn.Linear] * 2], strict=True))

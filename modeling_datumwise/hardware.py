@@ -3,12 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MAX_WORKERS = 8  # more would wait for the interpreter's lock, and each holds its own piece of work in memory
 _BLOCK_TOKENS, _ACCELERATOR_BLOCK_TOKENS = 4096, 1 << 17
@@ -53,7 +49,7 @@ def block_tokens(device: torch.device) -> int:
     return _BLOCK_TOKENS if device.type == "cpu" else _ACCELERATOR_BLOCK_TOKENS
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Like `map`, with PyTorch's threads dealt out among the items, which keeps them busier than sharing each step.
 
     The work is done without gradients, and in the caller's precision on the CPU.

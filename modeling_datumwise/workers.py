@@ -16,10 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _MAX_WORKERS = 32  # each holds its own piece of work in memory
 _inherited: Any = None  # in a worker, its work and its items
@@ -36,7 +33,7 @@ def count_workers() -> int:
 
 
 @contextmanager
-def in_workers(
+def in_workers[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], workers: int, *, ahead: int = 64
 ) -> Iterator[Iterator[Result]]:
     """Like `map`, but the work starts at once, beside the caller's. With 0 workers, it is `map`.
@@ -66,14 +63,13 @@ def in_workers(
     try:
         yield results()
     except BaseException:  # such as Ctrl+C, after which nobody waits for what is under way
-        for process in pool._processes.values():  # `terminate_workers` comes with Python 3.14
-            process.terminate()
+        pool.terminate_workers()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def map_in_workers(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def map_in_workers[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map` on all cores, for results too large to pile up."""
     workers = count_workers()
     with in_workers(work, items, workers if min(workers, len(items)) > 1 else 0, ahead=1) as results:
@@ -81,7 +77,7 @@ def map_in_workers(work: Callable[[Item], Result], items: Sequence[Item]) -> Ite
 
 
 @contextmanager
-def aside(work: Callable[[], Result], *, is_worth_it: bool = True) -> Iterator[Callable[[], Result]]:
+def aside[Result](work: Callable[[], Result], *, is_worth_it: bool = True) -> Iterator[Callable[[], Result]]:
     """Yields a function that gives the work's result. Where there is a core to spare, a worker has started on it."""
     with in_workers(lambda _: work(), [None], int(is_worth_it and count_workers() > 1)) as results:
         yield lambda: next(results)

@@ -40,6 +40,10 @@ def pytest_collection_finish():
     gc.freeze()  # every Trainer starts with a full collection, which would walk all that was imported
 
 
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton reports its objects as leaked
+
+
 def people(n_rows=400, seed=0):
     """A table with heaps, gaps, dates and columns that depend on each other."""
     rng = np.random.default_rng(seed)

@@ -1,9 +1,11 @@
 """The `datumwise` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import atexit
 import gc
 import io
 import json
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -21,9 +23,18 @@ def run() -> NoReturn:
     """The command as a process of its own."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that unfinished outputs are removed
     gc.set_threshold(100_000)  # PyTorch and Transformers bring a million objects, which each full pass would walk
-    status = main()
-    gc.freeze()
-    sys.exit(status)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # before the libraries register theirs, so that it runs last
+    statuses.append(main())
+    sys.exit(statuses[0])
+
+
+def _leave(statuses: list[int]) -> None:
+    """After a finished command, skip the second that Python takes to free those objects one by one."""
+    if statuses:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(statuses[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

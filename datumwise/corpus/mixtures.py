@@ -135,7 +135,7 @@ class Mixer(Source):
             parts.append(real.take(real_rows[:n_real]))
         return Mixture(stack(parts), np.repeat([1, 0], [n_generated, n_real]), sorted(set(map(family, names))), track)
 
-    def _region(self, size: int, rng: Rng) -> "Region":
+    def _region(self, size: int, rng: Rng) -> Region:
         """People often hand over a stretch of a file. That is a range of the column that orders it most."""
         ranks = [np.argsort(np.argsort(column.quantities, kind="stable"))[column.codes] for column in self.real.columns]
         place = int(np.argmin([np.abs(np.diff(each)).mean() / each.std() if np.ptp(each) else 9 for each in ranks]))

@@ -48,7 +48,7 @@ class Request:
         check_alpha(self.alpha)
 
     @cached_property
-    def detector(self) -> "Detector":
+    def detector(self) -> Detector:
         from .detector import load_detector  # only now, so that bad input is refused before PyTorch loads
 
         return load_detector(self.model or DEFAULT_MODEL, self.bf16, on_cpu=self.on_cpu)

@@ -34,7 +34,7 @@ def _align(table: AnyTable, real: AnyTable) -> tuple[AnyTable, AnyTable, dict[st
     for name in sorted(own.keys() & theirs.keys()):
         pair = own[name], theirs[name]
         censuses = list(map(Census, pair))
-        found = list(map(reason_to_ignore, pair, censuses))
+        found = list(map(reason_to_ignore, pair, censuses, strict=True))
         if found.count("empty") == 1:  # filled in one table alone, which is a difference
             found.remove("empty")
         if reason := next(filter(None, found), IDENTIFIER if _are_keys(censuses) else None):

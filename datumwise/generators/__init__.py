@@ -32,7 +32,7 @@ GENERATORS = FAST_GENERATORS + PAPER_GENERATORS
 HABITS = ("unrounded", "rounded", "clipped")
 
 
-def generator_class(name: str) -> "type[Generator]":
+def generator_class(name: str) -> type[Generator]:
     """A built-in generator by name, or anyone's as `module:Class`."""
     path = f"{__name__}.{(_FAST | _SLOW)[name]}" if name in GENERATORS else name
     module, colon, attribute = path.partition(":")
@@ -45,7 +45,7 @@ def generator_class(name: str) -> "type[Generator]":
         raise DatumwiseError(f"cannot load the generator {name} ({error}){extra}") from error
 
 
-def make_generator(name: str, **settings: Any) -> "Generator":
+def make_generator(name: str, **settings: Any) -> Generator:
     kind = generator_class(name)
     if unknown := sorted(settings.keys() - kind.__dataclass_fields__.keys()):
         raise DatumwiseError(f"{name} has no setting {unknown[0]}: choose from {', '.join(kind.__dataclass_fields__)}")

@@ -148,7 +148,7 @@ class Key:
             alphabet = string.digits if character.isdigit() else letters if character.isalpha() else character
             return alphabet[int(draw * len(alphabet))]
 
-        key = model[: self.prefix] + "".join(map(redraw, model[self.prefix :], rng.random(len(model))))
+        key = model[: self.prefix] + "".join(map(redraw, model[self.prefix :], rng.random(len(model)), strict=False))
         while key in self.taken:
             key += str(rng.integers(10))
         self.taken.add(key)

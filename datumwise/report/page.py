@@ -9,7 +9,7 @@ from importlib.metadata import version
 from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from datumwise.forensics.thresholds import FALSE_ALARMS
 
 from . import excerpts, headline, ranking, summary
 
-Results: TypeAlias = Detection | Sequence[Outcome] | pd.DataFrame
+type Results = Detection | Sequence[Outcome] | pd.DataFrame
 
 _CARD_SECTIONS = ("Error rates", "Limits")
 _WIDTH, _HEIGHT = 160, 100  # of a scatter plot

@@ -93,7 +93,7 @@ def format_table(outcomes: Sequence[Outcome]) -> str:
     room = shutil.get_terminal_size((0, 0)).columns - indent
     lines = []
     for name, *figures, result in rows:
-        cells = [name + " " * (widths[0] - _width(name)), *map(str.rjust, figures, widths[1:])]
+        cells = [name + " " * (widths[0] - _width(name)), *map(str.rjust, figures, widths[1:-1], strict=True)]
         parts = textwrap.wrap(result, room) if room >= _MIN_RESULT_WIDTH else [result]
         lines += ["  ".join([*cells, parts[0]]), *(" " * indent + part for part in parts[1:])]
     return "\n".join(lines)

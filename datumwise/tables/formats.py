@@ -26,7 +26,7 @@ class Format:
     signatures: tuple[bytes, ...] = ()  # how such a file starts
     has_sheets: bool = False  # whether one file may hold several tables
 
-    def load_reader(self) -> "Callable[[Source], Iterator[pd.DataFrame]]":
+    def load_reader(self) -> Callable[[Source], Iterator[pd.DataFrame]]:
         module, _, function = self.reader.partition(":")
         return getattr(import_module(f".{module}", __package__), function)
 

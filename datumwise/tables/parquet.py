@@ -78,7 +78,7 @@ def _count_row_groups(file: Path) -> int:
     """0 for a damaged file, whose cause comes when it is read."""
     try:
         return parquet.read_metadata(file).num_row_groups
-    except (OSError, pa.ArrowException):
+    except OSError, pa.ArrowException:
         return 0
 
 

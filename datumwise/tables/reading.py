@@ -175,7 +175,7 @@ def _open(
 
 def _parse(
     file: IO[bytes], path: Path, encoding: str | None, sheet: str | int | None, format: str | None, log: Log
-) -> Generator[pd.DataFrame, None, None]:
+) -> Generator[pd.DataFrame]:
     with opened(file, path, format) as (format, source):
         reader = FORMATS[format].load_reader()
         yield from _guarded(reader(replace(source, encoding=encoding, sheet=sheet, log=log)), format)
@@ -196,11 +196,11 @@ def opened(file: IO[bytes], path: Path, format: str | None) -> Iterator[tuple[st
         yield format, Source(stream, on_disk)
 
 
-def _guarded(frames: Iterator[pd.DataFrame], format: str) -> Generator[pd.DataFrame, None, None]:
+def _guarded(frames: Iterator[pd.DataFrame], format: str) -> Generator[pd.DataFrame]:
     """On a damaged file, a parser may raise anything."""
     try:
         yield from frames
-    except (DatumwiseError, GeneratorExit, KeyboardInterrupt, SystemExit):
+    except DatumwiseError, GeneratorExit, KeyboardInterrupt, SystemExit:
         raise
     except MemoryError as error:
         raise DatumwiseError("the file does not fit in memory") from error

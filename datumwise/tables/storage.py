@@ -98,7 +98,7 @@ class StoredTable(AnyTable[StoredColumn]):
 
     def take(self, rows: np.ndarray) -> Table:
         starts, places = self.offsets[rows], [column.place for column in self.columns]
-        lines = map(self.scratch.read, starts.tolist(), (self.offsets[rows + 1] - starts).tolist())
+        lines = map(self.scratch.read, starts.tolist(), (self.offsets[rows + 1] - starts).tolist(), strict=True)
         split = (line.decode().split("\t") for line in lines)
         cells = np.array([each[place] for each in split for place in places], object).reshape(len(rows), len(places))
         columns = []

@@ -95,7 +95,7 @@ def _last_whole_checkpoint(output: Path) -> str | None:
     for checkpoint in reversed(sort_checkpoints(str(output))):
         try:
             TrainerState.load_from_json(f"{checkpoint}/trainer_state.json")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         return checkpoint
     return None

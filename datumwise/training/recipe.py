@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import yaml
 from huggingface_hub.dataclasses import strict
@@ -14,8 +14,6 @@ from datumwise.errors import DatumwiseError, one_line
 from datumwise.generators import FAST_GENERATORS, HABITS
 
 from .schedules import SCHEDULES
-
-Settings = TypeVar("Settings")
 
 
 @strict
@@ -129,7 +127,7 @@ def load_recipe(path: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     return load_settings(Recipe, path, overrides)
 
 
-def load_settings(kind: type[Settings], path: str | Path, overrides: Sequence[str] = ()) -> Settings:
+def load_settings[Settings](kind: type[Settings], path: str | Path, overrides: Sequence[str] = ()) -> Settings:
     """A YAML file as nested dataclasses."""
     try:
         settings = yaml.safe_load(Path(path).read_text(encoding="utf-8")) or {}

@@ -10,7 +10,8 @@ from sklearn.datasets import load_diabetes
 
 import datumwise
 from datumwise.cli.main import main
-from datumwise.detection.checks import Subject, examine
+from datumwise.detection.checks import CHECKS, Subject, examine, real_shares
+from datumwise.detection.evidence import gather_evidence
 from datumwise.detection.places import find_groups, find_stretches, fit_group_spread
 
 CLEAN = orders()
@@ -38,7 +39,7 @@ FAULTS = {
 def findings(tokenizer, frame, column):
     profile = tokenizer.profile(frame)
     place = [each.label for each in profile.sample.columns].index(column)
-    return examine(Subject(profile, place))
+    return list(examine(Subject(profile, place)).values())
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -49,6 +50,52 @@ def test_a_fault_is_put_into_words_and_the_clean_column_is_not(tokenizer, fault)
     assert finding.innocent.endswith(".")
     assert sum(bar.value for bar in finding.plot) > 0
     assert not [each.text for each in findings(tokenizer, CLEAN, column) if words in each.text]
+
+
+def test_a_finding_knows_its_rows(tokenizer):
+    profile = tokenizer.profile(CLEAN.assign(age=FAULTS["stray decimals"][1], paid=FAULTS["a broken order"][1]))
+    found = {label: examine(Subject(profile, profile.labels.index(label))) for label in ("age", "paid")}
+    assert set(profile.sample_rows[found["age"]["stray_decimals"].rows]) == set(np.flatnonzero(SOME))
+    assert set(profile.sample_rows[found["paid"]["broken_order"].rows]) == set(np.flatnonzero(FEW & SOME))
+
+
+# what is ordinary -> the cells, and words that no finding may have
+ORDINARY = {
+    "prices": (RNG.integers(1, 300, 1000) + RNG.choice([0.99, 0.95, 0.49, 0], 1000, p=[0.5, 0.2, 0.26, 0.04]), "whole"),
+    "round prices": (RNG.integers(1, 300, 1000) + RNG.choice([0.99, 0.5, 0], 1000), "whole"),
+    "uneven counts": (np.repeat(["a", "b", "c"], [119, 111, 82]), "equally common"),
+    "a gap": (np.repeat(["a", "b", None], [104, 100, 108]), "equally common"),
+}
+
+
+@pytest.mark.parametrize("case", ORDINARY)
+def test_what_is_ordinary_is_no_finding(tokenizer, case):
+    cells, words = ORDINARY[case]
+    frame = CLEAN[: len(cells)].assign(new=cells)
+    assert not [each.text for each in findings(tokenizer, frame, "new") if words in each.text]
+
+
+def test_gaps_break_no_rule(tokenizer):
+    frame = CLEAN.assign(zone=CLEAN.zone.mask(FEW))
+    assert not [each.text for each in findings(tokenizer, frame, "zone") if "fixes `zone`" in each.text]
+
+
+def test_a_rule_is_stated_once_and_a_column_without_a_finding_is_not_listed(tokenizer):
+    frame = CLEAN[["town", "age"]].assign(zone=FAULTS["a broken rule"][1], sex=1 + (CLEAN.age + 9 * NOISE > 35))
+    evidence, _ = gather_evidence(tokenizer.profile(frame), np.ones(4), None)
+    assert sum("`town` fixes `zone`" in each["finding"] for each in evidence) == 1
+    assert "sex" not in [each["column"] for each in evidence]
+    assert all(0 < each["share_of_real_tables"] < 1 for each in evidence)
+    assert real_shares().keys() == {check.__name__ for check in CHECKS}
+
+
+def test_in_a_partly_synthetic_table_findings_are_about_that_part(tokenizer):
+    frame = CLEAN.assign(age=FAULTS["stray decimals"][1], weight=FAULTS["a bell"][1])
+    profile = tokenizer.profile(frame)
+    weights = np.isin(profile.labels, ["age", "weight"]).astype(float)
+    whole, part = (gather_evidence(profile, weights, scores)[0] for scores in (None, 1.0 * SOME[profile.sample_rows]))
+    assert {"age", "weight"} <= {each["column"] for each in whole}
+    assert {each["column"] for each in part} == {"age"}
 
 
 REAL = load_diabetes(as_frame=True, scaled=False).frame

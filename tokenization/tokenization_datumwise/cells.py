@@ -25,5 +25,5 @@ class Cells:
     def __len__(self) -> int:
         return len(self.place)
 
-    def __getitem__(self, rows: slice) -> "Cells":
+    def __getitem__(self, rows: slice) -> Cells:
         return Cells(*(array[rows] for array in vars(self).values()))

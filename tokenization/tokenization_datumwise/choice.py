@@ -2,15 +2,12 @@
 
 import re
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from .column import BLANK_HASH, AnyColumn
 from .table import AnyTable
-
-SomeTable = TypeVar("SomeTable", bound=AnyTable)
 
 KEYS = SAVED_INDEX, ROW_NUMBER, IDENTIFIER = "saved index", "row number", "identifier"
 FREE_TEXT = "free text"
@@ -54,7 +51,7 @@ class Census:
         self.words = distinct.clip(min=1).mean() if 2 * np.count_nonzero(distinct) > len(distinct) else 0
 
 
-def choose_columns(table: SomeTable) -> SomeTable:
+def choose_columns[SomeTable: AnyTable](table: SomeTable) -> SomeTable:
     """The table's usable columns, and the reason for each one that is left out.
 
     Their order goes by content, so that a column's place and name do not matter, nor do empty rows.

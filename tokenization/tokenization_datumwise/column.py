@@ -110,11 +110,11 @@ class Column:
         whole = self.kind == "number" and (numbers % 1 == 0).all()
         return words, (numbers.min(), numbers.max()) if whole else None
 
-    def read(self, convention: Convention) -> "Column":
+    def read(self, convention: Convention) -> Column:
         """The canonical text of a column whose values are as they were written."""
         return replace(self, convention=convention).respell(convention.read(self.values))
 
-    def respell(self, texts: Sequence[str]) -> "Column":
+    def respell(self, texts: Sequence[str]) -> Column:
         """The column with `texts` in place of its values. Values that become equal are merged."""
         order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
         values = np.array(texts, dtype=object)[order]
@@ -124,7 +124,7 @@ class Column:
         places[order] = new.cumsum() - 1
         return replace(self, values=values[new], codes=places[self.codes])
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray) -> Column:
         codes = self.codes[rows]
         is_used = np.zeros(len(self.values), bool)
         is_used[codes] = True

@@ -52,11 +52,11 @@ class Clues:
     more_than_digits: bool = False
     short_date_ends: frozenset[tuple[int, int]] = frozenset()  # the first and last number of dates such as 24/02/01
 
-    def join(self, other: "Clues") -> "Clues":
+    def join(self, other: Clues) -> Clues:
         return Clues(*(own | theirs for own, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @classmethod
-    def of(cls, cells: Iterable[str]) -> "Clues":
+    def of(cls, cells: Iterable[str]) -> Clues:
         text = "\n".join(cells)
         has_comma = "," in text
         marks = [True] if has_comma and _DECIMAL_COMMA.search(text) else []

@@ -90,7 +90,7 @@ def date_text(text: str, day_first: bool | None, year_first: bool = False) -> st
             moment += offset if parts["offset"].startswith("-") else -offset
         elif match["zone"]:
             moment -= timedelta(hours=_ZONES[match["zone"]])
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     fraction = parts["fraction"].rstrip("0")
     return f"{moment}.{fraction}" if fraction else str(moment).removesuffix(" 00:00:00")

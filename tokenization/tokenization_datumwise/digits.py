@@ -15,7 +15,7 @@ _CONTINUED_FRACTION_TERMS = 10
 class Digits:
     """The digits of a column's distinct values. All arrays but `x` are 0 where a value is zero or no number."""
 
-    def __init__(self, column: "Column") -> None:
+    def __init__(self, column: Column) -> None:
         self.x = column.quantities.clip(-1e100, 1e100)
         self.written = np.isfinite(column.numbers) & (np.abs(column.numbers) > 1e-100)
         size = np.where(self.written, np.abs(self.x), 1)

@@ -35,7 +35,7 @@ class Numbers(NamedTuple):
     whole: bool
     rank: tuple[int, float]  # distinct values and mean digits, both of which computing tends to raise
 
-    def logarithms(self) -> "Numbers":
+    def logarithms(self) -> Numbers:
         size = np.where(self.x == 0, np.nan, np.abs(self.x))
         return self._replace(x=np.log(size), error=-np.log1p(-np.minimum(self.error / size, 0.9)))
 

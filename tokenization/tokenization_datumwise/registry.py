@@ -7,16 +7,14 @@ lists it.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 Features = dict[str, np.ndarray]  # by the statistic's name
 Level = Literal["cell", "column"]
-Inputs = TypeVar("Inputs")
-Formula = TypeVar("Formula", bound=Callable[..., Any])
 
-FAMILIES: list["Family"] = []
+FAMILIES: list[Family] = []
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class Statistic:
         return " ".join((self.formula.__doc__ or "").split())
 
 
-class Family(Generic[Inputs]):
+class Family[Inputs]:
     """Statistics whose formulas take the same inputs.
 
     Args:
@@ -43,12 +41,14 @@ class Family(Generic[Inputs]):
         self.statistics: list[Statistic] = []
         FAMILIES.append(self)
 
-    def statistic(self, formula: Formula) -> Formula:
+    def statistic[Formula: Callable[..., Any]](self, formula: Formula) -> Formula:
         """Declare a statistic that is named like its formula."""
         self._add(Statistic(formula.__name__, formula))
         return formula
 
-    def for_each(self, pattern: str, variants: Iterable[Any]) -> Callable[[Formula], Formula]:
+    def for_each[Formula: Callable[..., Any]](
+        self, pattern: str, variants: Iterable[Any]
+    ) -> Callable[[Formula], Formula]:
         """Declare a statistic for each variant, which fills `{}` in the name and is the formula's second argument."""
 
         def declare(formula: Formula) -> Formula:

@@ -1,15 +1,12 @@
 """Which rows and columns of a table make up its sample. Content decides, and never the order in the file."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from .column import BLANK_HASH, AnyColumn
 from .table import AnyTable, Table
-
-SomeTable = TypeVar("SomeTable", bound=AnyTable)
 
 _LEAST_HASHES = 4
 
@@ -40,7 +37,7 @@ def distinct_rows(table: Table) -> Table:
     return table.take(np.unique(table.row_hashes(), return_index=True)[1])
 
 
-def in_stable_order(table: SomeTable) -> SomeTable:
+def in_stable_order[SomeTable: AnyTable](table: SomeTable) -> SomeTable:
     """With the columns in an order that a few rows more or fewer hardly change, as rows' hashes depend on it."""
     return replace(table, columns=sorted(table.columns, key=_stable_key))
 

@@ -13,7 +13,7 @@ _PROBES = 192  # rows whose distances to all others are measured
 _RELATIVES = 2
 
 
-def describe_dependence(scores: "NormalScores", residuals: "Residuals") -> Features:
+def describe_dependence(scores: NormalScores, residuals: Residuals) -> Features:
     """[columns] each, or one figure for all."""
     return (
         HEAPS.compute(scores)

@@ -21,7 +21,7 @@ _USUAL_BEND = 0.8  # the mean of |Z| for a standard normal Z, to one decimal
 _TRIGAMMA_TERM = 0.145
 
 
-def describe_shape(margin: Margin, spread: "Spread | None") -> dict[str, float]:
+def describe_shape(margin: Margin, spread: Spread | None) -> dict[str, float]:
     has_spike = spread is not None and margin.sorted_counts.max() >= max(10, 0.04 * margin.n)
     return (
         ROUGHNESS.compute(spread)

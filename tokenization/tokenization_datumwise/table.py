@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,9 @@ from .conventions import Convention, settle
 from .frames import as_frame, factorize
 from .non_records import find_non_records, full_names
 
-ColumnType = TypeVar("ColumnType", bound=AnyColumn)
-
 
 @dataclass(frozen=True, eq=False)
-class AnyTable(ABC, Generic[ColumnType]):
+class AnyTable[ColumnType: AnyColumn](ABC):
     """A table in memory or on disk. Only a few numbers for each row are ever at hand for the whole of it."""
 
     columns: list[ColumnType]
@@ -28,7 +26,7 @@ class AnyTable(ABC, Generic[ColumnType]):
     ignored: dict[str, str] = field(default_factory=dict)  # label of a column that was left out -> why
 
     @abstractmethod
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Table:
         """These rows, in memory."""
 
     def select(self, labels: Sequence[str]) -> Self:
@@ -60,7 +58,7 @@ class Table(AnyTable[Column]):
     columns: list[Column]
 
     @classmethod
-    def of(cls, data: Any, conventions: Mapping[str, Convention] | None = None) -> "Table":
+    def of(cls, data: Any, conventions: Mapping[str, Convention] | None = None) -> Table:
         """Convert a frame, Arrow table, dataset, dict of columns or list of rows.
 
         Without `conventions` by column label, the data is taken as a whole table, which settles its own. Its rows
@@ -77,27 +75,27 @@ class Table(AnyTable[Column]):
         return table.read(conventions)
 
     @classmethod
-    def as_written(cls, frame: pd.DataFrame) -> "Table":
+    def as_written(cls, frame: pd.DataFrame) -> Table:
         """With each cell's own spelling."""
         names, columns = list(frame.columns), []
         for label, name, (_, cells) in zip(column_labels(names), names, frame.items(), strict=True):
             columns.append(Column(label, canonical_name(name), *factorize(cells)))
         return cls(columns, len(frame))
 
-    def read(self, conventions: Mapping[str, Convention] | None = None) -> "Table":
+    def read(self, conventions: Mapping[str, Convention] | None = None) -> Table:
         """The canonical text of a table from `as_written`."""
         if conventions is None:
             found = settle([partial(list, [column.values]) for column in self.columns])
         else:
             found = [conventions.get(column.label, Convention()) for column in self.columns]
-        return replace(self, columns=list(map(Column.read, self.columns, found)))
+        return replace(self, columns=list(map(Column.read, self.columns, found, strict=True)))
 
     @property
     def codes(self) -> np.ndarray:
         """[rows, columns]"""
         return np.array([column.codes for column in self.columns], np.int32).reshape(len(self.columns), self.n_rows).T
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> Table:
         return replace(self, columns=[column.take(rows) for column in self.columns], n_rows=len(rows))
 
     def empty_rows(self, rows: np.ndarray) -> Self:

@@ -15,7 +15,7 @@ from .neighbours import N_NEAREST, Neighbours
 from .numerics import fixed_uniform, keyed_uniform
 from .registry import Features, Level, declared_names
 from .relations import Relations
-from .sampling import SomeTable, draw_rows, in_stable_order, is_constant
+from .sampling import draw_rows, in_stable_order, is_constant
 from .stats_dependence import NormalScores, Residuals, describe_dependence
 from .stats_histogram import describe_histogram
 from .stats_independence import INDEPENDENCE, Independence
@@ -49,7 +49,7 @@ def statistic_names(level: Level) -> list[str]:
     return declared_names("column") + [f"{summary}_{name}" for summary in SUMMARIES for name in declared_names("cell")]
 
 
-def profile_table(table: AnyTable, version: int = VERSION) -> "Profile":
+def profile_table(table: AnyTable, version: int = VERSION) -> Profile:
     """The profile of a table from `choose_columns`.
 
     Args:
@@ -70,14 +70,14 @@ def profile_table(table: AnyTable, version: int = VERSION) -> "Profile":
     return Profile(_at_most(in_stable_order(edits.undo(table.take(rows))), MAX_COLUMNS), rows, edits, version, n_rows)
 
 
-def _set_aside(table: SomeTable, labels: Sequence[str], reason: str) -> SomeTable:
+def _set_aside[SomeTable: AnyTable](table: SomeTable, labels: Sequence[str], reason: str) -> SomeTable:
     if not labels:
         return table
     columns = [column for column in table.columns if column.label not in labels]
     return replace(table, columns=columns, ignored=table.ignored | dict.fromkeys(labels, reason))
 
 
-def _at_most(table: SomeTable, n_columns: int) -> SomeTable:
+def _at_most[SomeTable: AnyTable](table: SomeTable, n_columns: int) -> SomeTable:
     surplus = [column.label for column in table.columns[n_columns:]]
     return _set_aside(table, surplus, f"beyond the limit of {MAX_COLUMNS} columns")
 
@@ -115,7 +115,7 @@ class Profile:
                 self._fit()
                 self.column_features = self._describe_columns()
 
-    def parts(self, size: int, most: int = MAX_PARTS) -> list["Profile"]:
+    def parts(self, size: int, most: int = MAX_PARTS) -> list[Profile]:
         """This profile if it has at most `size` distinct rows, or else up to `most` of that size, which overlap as
         little as the table allows. A verdict rests on these, as it needs real tables of the same size to compare
         with."""

@@ -42,7 +42,7 @@ class Detector:
     schedule: str | None  # of the domain head
 
     @classmethod
-    def parse(cls, text: str) -> "Detector":
+    def parse(cls, text: str) -> Detector:
         """From `kind[:source][+da or +ganin]`, or one of the short names."""
         suffix = next(filter(text.endswith, _SCHEDULES), "")
         name = text.removesuffix(suffix)

@@ -59,7 +59,7 @@ class Problem:
     n_classes: int  # 0 for regression
 
     @classmethod
-    def read(cls, name: str, path: Path, budget: PredictionBudget) -> "Problem":
+    def read(cls, name: str, path: Path, budget: PredictionBudget) -> Problem:
         table = read_corpus_file(path)
         columns = {column.label: column for column in table.columns}
         label = budget.targets.get(name, table.columns[-1].label)
@@ -82,7 +82,7 @@ class Problem:
     def metric(self) -> str:
         return "AUC" if self.n_classes else "R²"
 
-    def split(self, seed: int, sizes: ProblemRows) -> "Split":
+    def split(self, seed: int, sizes: ProblemRows) -> Split:
         """Every stretch of the order holds the classes in their proportions."""
         order = np.random.default_rng(seed).permutation(len(self.labels))
         if self.n_classes:

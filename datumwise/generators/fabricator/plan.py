@@ -1,11 +1,8 @@
 """The choices that the author of a script makes."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
-
-Item = TypeVar("Item")
 
 _ROUND_MANTISSAS = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10])
 
@@ -16,17 +13,17 @@ class Plan:
     def __init__(self, seed: int) -> None:
         self.rng = np.random.default_rng([seed, 1])
 
-    def branch(self) -> "Plan":
+    def branch(self) -> Plan:
         """A plan of its own, for as many choices as a column has levels. Their number may depend on the rows."""
         return Plan(int(self.rng.integers(2**32)))
 
     def happens(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
 
-    def pick(self, options: Sequence[Item]) -> Item:
+    def pick[Item](self, options: Sequence[Item]) -> Item:
         return options[int(self.rng.random() * len(options))]
 
-    def weighted(self, odds: Mapping[Item, float]) -> Item:
+    def weighted[Item](self, odds: Mapping[Item, float]) -> Item:
         weights = np.array(list(odds.values()), float)
         return list(odds)[self.rng.choice(len(odds), p=weights / weights.sum())]
 

@@ -20,7 +20,7 @@ class Script:
     Categories are held as codes, and dates as seconds, until `to_frame`.
     """
 
-    def __init__(self, plan: Plan, rng: np.random.Generator, n_rows: int, like: "Script | None" = None) -> None:
+    def __init__(self, plan: Plan, rng: np.random.Generator, n_rows: int, like: Script | None = None) -> None:
         self.plan, self.rng, self.n = plan, rng, n_rows
         self.columns: dict[str, np.ndarray] = {}
         self.numbers: list[str] = []
@@ -31,11 +31,11 @@ class Script:
         self.codes_as_numbers: bool = like.codes_as_numbers if like else plan.happens(0.25)
         self.shapes: dict[str, float] = like.shapes if like else _favourite_shapes(plan)
 
-    def table_of(self, n_rows: int) -> "Script":
+    def table_of(self, n_rows: int) -> Script:
         """Another table of the same script, such as its customers."""
         return Script(self.plan, self.rng, n_rows, like=self)
 
-    def join(self, other: "Script", rows: np.ndarray) -> None:
+    def join(self, other: Script, rows: np.ndarray) -> None:
         for name, values in other.columns.items():
             if name in other.categories:
                 self.add_category(values[rows], other.categories[name])
