@@ -1,20 +1,16 @@
 # Pretraining on real tables alone. This recipe made datumwise-base.
 detector: base
 output: runs/base
-epochs: 6
-rows_per_epoch: 2000000
-patience: 6
+epochs: 5
+rows_per_epoch: 460800
+patience: 5
 optimizer: muon
 corpus:
   folder: corpus
   validation_share: 0.05
-  siblings:
-    - ["nasa_jm1", "nasa_kc1", "nasa_mc1", "nasa_pc4"]
-    - ["*_ck"]
-    - ["nycflights13__*"]
 batches:
-  rows: 3072
-  tables: 32
+  rows: 768
+  tables: 8
   drop_columns: 0.3
   rename_columns: 0.5
 model:
@@ -30,4 +26,3 @@ trainer:
   warmup_steps: 0.03
   weight_decay: 0.05
   adam_beta2: 0.98
-  dataloader_num_workers: 4

@@ -33,9 +33,9 @@ bags:
     invented_column: 0
   calibration_tables: [290, 150, 45, 35]
 heads:
-  steps: 5000
-  dropout: 0.4
-  weight_decay: 0.3
+  steps: 6000
+  dropout: 0.3
+  weight_decay: 0.15
 batches:
   rows: 1024
   tables: 128
