@@ -27,8 +27,7 @@ class DatumwiseConfig(PreTrainedConfig):
         origins: what the priors tell synthetic tables apart into: "fabricated", and then families of generators.
         clean_weight, odds_slope: how the priors set the odds of a table's rows. The first is added to the log odds
             of "no synthetic row", and the second then scales the log odds of a synthetic row.
-        mixed_weight, fabricated_weight: added, in a table's score, to the log odds of its being partly synthetic and
-            of its being made up from nothing. Such tables are met less and more often than in training.
+        fabricated_weight: added, in a table's score, to the log odds of its being wholly made up from nothing.
         share_levels: the quantiles of the predicted share that make its 90% interval.
         group_spread: the scale and the degrees of freedom of the Student's t by which real groups differ in their rows'
             mean log odds. Without it, no group or stretch is tested by its scores.
@@ -62,7 +61,6 @@ class DatumwiseConfig(PreTrainedConfig):
     origins: list[str] | None = None
     clean_weight: float | int = 0.0
     odds_slope: float | int = 0.5
-    mixed_weight: float | int = 0.0
     fabricated_weight: float | int = 0.0
     share_levels: list[float] | None = None
     group_spread: list[float | int] | None = None

@@ -2,7 +2,7 @@
 detector: base
 output: runs/base
 epochs: 5
-rows_per_epoch: 460800
+rows_per_epoch: 307200
 patience: 5
 optimizer: muon
 corpus:

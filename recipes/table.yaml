@@ -49,6 +49,9 @@ model:
   max_position_embeddings: 20
   num_priors: 10
   prior_size: 64
+  clean_weight: 4
+  odds_slope: 0.8
+  fabricated_weight: 1
   context_dropout: 0.2
   initializer_range: 0.06
 trainer:

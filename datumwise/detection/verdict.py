@@ -84,9 +84,8 @@ def table_logit(share_logits: np.ndarray) -> np.ndarray:
 
 
 def verdict_logit(table: TableScores, config: Any) -> float:
-    """`table_logit`, with each kind of synthetic table weighed as the checkpoint says."""
-    weights = np.full(len(table.share_logits), float(config.mixed_weight))
-    weights[0] = weights[-1] = 0
+    """`table_logit`, with the checkpoint's extra weight for a wholly fabricated table."""
+    weights = np.zeros(len(table.share_logits))
     if table.origin_logits is not None:
         fabricated = _softmax(table.origin_logits)[0]
         weights[-1] = np.log1p(fabricated * np.expm1(config.fabricated_weight))
