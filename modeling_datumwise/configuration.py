@@ -27,7 +27,8 @@ class DatumwiseConfig(PreTrainedConfig):
         origins: what the priors tell synthetic tables apart into: "fabricated", and then families of generators.
         clean_weight, odds_slope: how the priors set the odds of a table's rows. The first is added to the log odds
             of "no synthetic row", and the second then scales the log odds of a synthetic row.
-        fabricated_weight: added, in a table's score, to the log odds of its being wholly made up from nothing.
+        fabricated_slope, fabricated_weight: in a table's score, the log odds of its being wholly made up from nothing
+            are multiplied by the first, and the second is added.
         share_levels: the quantiles of the predicted share that make its 90% interval.
         group_spread: the scale and the degrees of freedom of the Student's t by which real groups differ in their rows'
             mean log odds. Without it, no group or stretch is tested by its scores.
@@ -61,6 +62,7 @@ class DatumwiseConfig(PreTrainedConfig):
     origins: list[str] | None = None
     clean_weight: float | int = 0.0
     odds_slope: float | int = 0.5
+    fabricated_slope: float | int = 1.0
     fabricated_weight: float | int = 0.0
     share_levels: list[float] | None = None
     group_spread: list[float | int] | None = None

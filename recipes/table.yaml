@@ -51,7 +51,8 @@ model:
   prior_size: 64
   clean_weight: 4
   odds_slope: 0.8
-  fabricated_weight: 1
+  fabricated_slope: 0.7
+  fabricated_weight: 2
   context_dropout: 0.2
   initializer_range: 0.06
 trainer:

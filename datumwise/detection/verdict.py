@@ -84,12 +84,13 @@ def table_logit(share_logits: np.ndarray) -> np.ndarray:
 
 
 def verdict_logit(table: TableScores, config: Any) -> float:
-    """`table_logit`, with the checkpoint's extra weight for a wholly fabricated table."""
-    weights = np.zeros(len(table.share_logits))
-    if table.origin_logits is not None:
-        fabricated = _softmax(table.origin_logits)[0]
-        weights[-1] = np.log1p(fabricated * np.expm1(config.fabricated_weight))
-    return float(table_logit(table.share_logits + weights))
+    """`table_logit`, with the odds of a wholly fabricated table corrected as the checkpoint says."""
+    if table.origin_logits is None:
+        return float(table_logit(table.share_logits))
+    *mixed, whole = table.share_logits[1:] - table.share_logits[0]
+    fabricated, *generated = whole + table.origin_logits - np.logaddexp.reduce(table.origin_logits)
+    corrected = config.fabricated_slope * fabricated + config.fabricated_weight
+    return float(np.logaddexp.reduce([*mixed, *generated, corrected]))
 
 
 def share_quantile(share_logits: np.ndarray, level: float) -> np.ndarray:

@@ -46,10 +46,10 @@ def test_a_family_is_named_only_where_it_is_clear():
     assert name_origin(np.log([0.9, 0.05, 0.05]), origins) == ({"fabricated": 0.9, "generated": 0.1}, None)
 
 
-@pytest.mark.parametrize(("fabricated", "odds"), [(1, 0.6 / 0.4), (3, (0.4 + 0.2 * 1.5) / 0.4)])
-def test_the_score_weighs_fabricated_tables(fabricated, odds):
+@pytest.mark.parametrize(("slope", "factor", "odds"), [(1, 1, 1.5), (1, 3, 1.375 + 3 / 8), (1 / 3, 1, 1.375 + 1 / 2)])
+def test_the_score_weighs_fabricated_tables(slope, factor, odds):
     shares = np.full(21, 1e-12)
     shares[[0, 10, 20]] = 0.4, 0.4, 0.2
     table = TableScores(np.log(shares), np.log([0.25, 0.75]), 100, "related")
-    config = SimpleNamespace(fabricated_weight=np.log(fabricated))
+    config = SimpleNamespace(fabricated_slope=slope, fabricated_weight=np.log(factor))
     assert verdict_logit(table, config) == pytest.approx(np.log(odds), abs=1e-9)
