@@ -20,7 +20,7 @@ from .result import Detection
 
 DEFAULT_MAX_LOSS = 0.05
 _SURE = 0.9  # a row with this probability goes whatever the limit, or a table of fakes alone would keep most of them
-_LEAST = 0.2  # below this, each fake that goes takes over four real rows with it
+_LEAST = 0.7  # in validation mixtures, going lower removed hardly more fakes and half as many real rows again
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -69,4 +69,5 @@ def gather_evidence(
 def _is_suspect(finding: Finding, scores: np.ndarray) -> bool:
     if finding.rows is None or not 0 < len(finding.rows) < len(scores):
         return False
-    return scores[finding.rows].mean() > np.delete(scores, finding.rows).mean() + _MORE_SUSPECT
+    by_chance = 2 * scores.std() / len(finding.rows) ** 0.5
+    return scores[finding.rows].mean() > np.delete(scores, finding.rows).mean() + max(_MORE_SUSPECT, by_chance)

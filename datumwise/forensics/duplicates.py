@@ -21,6 +21,7 @@ _CLOSE = 0.8
 _GAP = 0.25  # of likeness, between copies and the rows that are merely alike
 _NEARLY = 0.6  # of the bits of typical copies
 _NEARBY = 5  # rows
+_BESIDE = 0.1  # of the copies
 _ROWS_THAT_COUNT = 80
 _MOST_SETS = 0.8
 _FAR = 0.15  # of the file
@@ -69,7 +70,9 @@ def near_duplicates(sheet: Sheet) -> Iterator[Leads]:
         enough = max(by_chance, _NEARLY * np.median(likeness.bits[close])) if close.any() else by_chance
         nearly = (likeness.bits >= enough) & (likeness.share >= level - _GAP)
         nearly |= (likeness.near_bits >= enough) & (likeness.near_share >= level)
-        strengths.append(_isolation(lookalikes, close, nearly & ~close))
+        # A few of many scattered copies land beside their originals, and those do not speak against the others.
+        n_excused = min(np.count_nonzero(certain & ~distant & (likeness.share >= level)), _BESIDE * close.sum())
+        strengths.append(_isolation(lookalikes, close, np.count_nonzero(nearly & ~close) - n_excused))
     best = int(np.argmax(strengths))
     yield Leads(
         "near_duplicates",
@@ -96,14 +99,14 @@ def _by_part(sheet: Sheet, lookalikes: Lookalikes, test: str, kinds: list[np.nda
     return Leads("near_duplicates", test, evidence.max(0) * (sheet.parts.sizes <= sheet.n_rows / 2), describe)
 
 
-def _isolation(lookalikes: Lookalikes, close: np.ndarray, nearly: np.ndarray) -> float:
+def _isolation(lookalikes: Lookalikes, close: np.ndarray, n_nearly: float) -> float:
     """Natural likeness comes in degrees, so more rows nearly have a match than quite do. Copies stand apart."""
     copies = np.flatnonzero(close)
     if not 0 < len(copies) <= max(_MAX_SHARE * len(close), 2 * MIN_ROWS):
         return 0.0
     sets = _components(np.array([copies, lookalikes.partner[copies]]), len(close))[1][copies]
     n_close = int(np.minimum(np.bincount(sets), _COPIES_IN_SET).sum())
-    return float(np.sqrt(min(n_close, _COPIES_THAT_COUNT)) * np.log((n_close + 1) / (np.count_nonzero(nearly) + 1)))
+    return float(np.sqrt(min(n_close, _COPIES_THAT_COUNT)) * np.log((n_close + 1) / (max(0, n_nearly) + 1)))
 
 
 def _in_part(sheet: Sheet, lookalikes: Lookalikes, part: int, hits: np.ndarray) -> Finding:

@@ -16,7 +16,7 @@ from datumwise.checkpoints import BUNDLED, locate
 from datumwise.cli.main import main
 
 REAL = load_breast_cancer(as_frame=True).frame
-PINNED = {"datumwise-row": [-6.001, -6.254, -6.133, -5.857], "datumwise-table": [0.272, -1.929, -1.582, 3.097]}
+PINNED = {"datumwise-row": [-6.001, -6.254, -6.133, -5.857], "datumwise-table": [-5.061, -8.000, -6.817, -6.356]}
 
 
 @pytest.mark.parametrize("name", BUNDLED)
@@ -58,7 +58,7 @@ def test_names_and_repeating_the_whole_table_hardly_matter():
     plain = datumwise.detect(REAL)
     renamed = datumwise.detect(REAL.set_axis([f"v{i}" for i in range(31)], axis=1))
     assert (renamed.score, renamed.p_value) == (plain.score, plain.p_value)
-    assert datumwise.detect(pd.concat([REAL] * 3)).score == pytest.approx(plain.score, abs=0.1)
+    assert datumwise.detect(pd.concat([REAL] * 3)).score == pytest.approx(plain.score, abs=1e-6)
     assert datumwise.detect(pd.concat([REAL] * 50)).verdict == plain.verdict == "no_evidence"
 
 
@@ -70,7 +70,7 @@ def test_empty_rows_change_nothing():
 
 @pytest.mark.parametrize(
     ("table", "note"),
-    [(REAL[:99], "100 rows"), (REAL.iloc[:, :2], "3 usable columns"), (pd.concat([REAL[:5]] * 40), "50 distinct rows")],
+    [(REAL[:39], "40 rows"), (REAL.iloc[:, :2], "3 usable columns"), (pd.concat([REAL[:5]] * 40), "30 distinct rows")],
 )
 def test_too_little_data_is_inconclusive(table, note):
     result = datumwise.detect(table)
@@ -88,5 +88,5 @@ def test_many_files_come_with_the_alarms_that_chance_gives(capsys, tmp_path):
 
 def test_the_calibration_tables_served_nothing_else():
     tables = json.loads((locate("datumwise-table") / "training.json").read_text())["tables"]
-    assert len(tables["calibration"]) >= 80
+    assert len(tables["calibration"]) >= 500
     assert set(tables["calibration"]).isdisjoint(tables["train"] + tables["validation"])

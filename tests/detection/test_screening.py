@@ -21,7 +21,7 @@ from datumwise.detection.screening import Failure, q_values, ranked, with_q_valu
 from datumwise.report.ranking import format_table, tally
 
 REAL = orders(300)
-TWIN = datumwise.make_generator("copula", habit="unrounded").fit(REAL).sample(300)
+TWIN = datumwise.make_generator("independent").fit(REAL).sample(300)
 IRREGULARITY = {"check": "near_duplicates", "finding": "", "p_value": 0.002, "groups": [], "innocent_explanation": ""}
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from .base import Bar, Finding, Subject
 from .formatting import long_digits, stray_decimals
 from .rules import broken_dependency, broken_formula, broken_order, rare_combination, unrelated
-from .values import off_grid, pile_at_bound, stray_sign, too_even, too_normal, unlikely_repeats
+from .values import equal_counts, off_grid, pile_at_bound, stray_sign, too_even, too_normal, unlikely_repeats
 
 __all__ = ["CHECKS", "SHARES_FILE", "Bar", "Finding", "Subject", "examine", "real_shares"]
 
 CHECKS = (
     *(stray_decimals, long_digits),
     *(broken_formula, broken_dependency, broken_order, rare_combination, unrelated),
-    *(pile_at_bound, off_grid, stray_sign, unlikely_repeats, too_even, too_normal),
+    *(pile_at_bound, off_grid, stray_sign, unlikely_repeats, too_even, equal_counts, too_normal),
 )
 SHARES_FILE = "real_shares.json"  # written by `scripts/assess.py findings`
 

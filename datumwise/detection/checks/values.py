@@ -9,6 +9,8 @@ from tokenization_datumwise.canonical import number_text
 from .base import Bar, Finding, Subject
 
 _DRAWN = "as draws from a random-number generator would"
+_BY_DESIGN = "The values were assigned at random or by design, or are ranks, dates or angles."
+_MANY = 30  # distinct numbers, beyond which a column has the shape of a distribution
 _EQUALLY = 1.3  # counts further apart than this do not look equal to a reader, whatever chance allows
 
 
@@ -87,13 +89,22 @@ def unlikely_repeats(subject: Subject) -> Finding | None:
 
 
 def too_even(subject: Subject) -> Finding | None:
-    innocent = "The values were assigned at random or by design, or are ranks, dates or angles."
-    numbers, counts = subject.numbers, subject.counts
-    if len(subject.tally[0]) > 30:
-        gap = _greatest_gap((numbers - numbers[0]) / np.ptp(numbers))
-        text = f"is spread evenly from {numbers[0]:.4g} to {numbers[-1]:.4g}, {_DRAWN} be"
-        text += f": its quantiles stray by {gap:.1%} at most"
-        return Finding(f"{subject.name} {text}", innocent, subject.overview()) if _by_chance(gap, subject) else None
+    numbers = subject.numbers
+    if len(subject.tally[0]) <= _MANY:
+        return None
+    gap = _greatest_gap((numbers - numbers[0]) / np.ptp(numbers))
+    if not _by_chance(gap, subject):
+        return None
+    return Finding(
+        f"{subject.name} is spread evenly from {numbers[0]:.4g} to {numbers[-1]:.4g}, {_DRAWN} be: "
+        f"its quantiles stray by {gap:.1%} at most",
+        _BY_DESIGN,
+        subject.overview(),
+    )
+
+
+def equal_counts(subject: Subject) -> Finding | None:
+    counts = subject.counts
     if len(counts) < 3 or counts.mean() < 20 or counts.max() > _EQUALLY * counts.min():
         return None
     if not 0.05 < chdtrc(len(counts) - 1, ((counts - counts.mean()) ** 2).sum() / counts.mean()) < 0.999:
@@ -101,14 +112,14 @@ def too_even(subject: Subject) -> Finding | None:
     return Finding(
         f"the {len(counts)} values of {subject.name} are equally common to within chance, {_DRAWN} be: "
         f"each has {counts.min():,} to {counts.max():,} rows",
-        innocent,
+        _BY_DESIGN,
         subject.overview(),
     )
 
 
 def too_normal(subject: Subject) -> Finding | None:
     numbers = subject.numbers
-    if len(subject.tally[0]) <= 30:
+    if len(subject.tally[0]) <= _MANY:
         return None
     gap = _greatest_gap(ndtr((numbers - numbers.mean()) / numbers.std()))
     if not _by_chance(1.5 * gap, subject):  # a fitted curve lies closer than a given one
