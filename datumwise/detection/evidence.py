@@ -1,6 +1,6 @@
 """From the model's weights for columns to findings that a person can check."""
 
-from typing import NamedTuple
+from collections import Counter
 
 import numpy as np
 
@@ -9,44 +9,38 @@ from tokenization_datumwise.table_profile import Profile
 from .checks import Finding, Subject, examine, real_shares
 from .result import Evidence, Illustration
 
-_EXAMINED, _MAX_COLUMNS, _MAX_FINDINGS, _MAX_CELLS, _MAX_ROWS = 12, 5, 2, 3, 5
-_BASE_WEIGHT = 0.1  # lets a rare finding count in a column that the model gives no weight
+_MAX_COLUMNS, _MAX_FINDINGS, _MAX_CELLS, _MAX_ROWS = 5, 2, 3, 5
+# These checks seldom single out a faulty column. They and their weight were chosen on faults in validation tables.
+_WEAK = ("broken_dependency", "broken_order", "rare_combination", "off_grid", "equal_counts", "unlikely_repeats")
+_WEAK_WEIGHT = 0.4
 _MORE_SUSPECT = 0.1  # by which the mean score of a finding's rows must exceed that of the others
-
-
-class _Candidate(NamedTuple):
-    check: str
-    finding: Finding
-
-    @property
-    def surprise(self) -> float:
-        return -float(np.log(real_shares()[self.check]))
 
 
 def gather_evidence(
     profile: Profile, weights: np.ndarray, sample_scores: np.ndarray | None
 ) -> tuple[list[Evidence], list[Illustration]]:
-    """The findings, starting with the column that the model suspects most and whose findings are the rarest.
+    """The findings, starting with the column whose findings are the rarest and that the model suspects most.
 
     Args:
         sample_scores: of the profile's rows, where only a part of the table is synthetic. A finding must then be
             about that part.
     """
     weights = weights.clip(0) / (weights.clip(0).sum() or 1)
-    found: dict[int, list[_Candidate]] = {}
-    for place in np.argsort(-weights, kind="stable")[:_EXAMINED].tolist():
-        candidates = map(_Candidate._make, examine(Subject(profile, place)).items())
-        fitting = [each for each in candidates if sample_scores is None or _is_suspect(each.finding, sample_scores)]
-        if fitting:
-            found[place] = sorted(fitting, key=lambda each: -each.surprise)[:_MAX_FINDINGS]
-
-    def rank(place: int) -> float:
-        return -(weights[place] + _BASE_WEIGHT) * sum(each.surprise for each in found[place])
+    found = [examine(Subject(profile, place)) for place in range(len(weights))]
+    if sample_scores is not None:
+        found = [{check: each for check, each in own.items() if _is_suspect(each, sample_scores)} for own in found]
+    surprise = {
+        check: -np.log(real_shares()[check]) * (_WEAK_WEIGHT if check in _WEAK else 1) / n_columns
+        for check, n_columns in Counter(check for own in found for check in own).items()
+    }
+    checks = [sorted(own, key=surprise.__getitem__, reverse=True)[:_MAX_FINDINGS] for own in found]
+    ranks = (1 + weights) * [sum(map(surprise.__getitem__, own)) for own in checks]
 
     evidence, illustrations, stated = [], [], set()
-    for place in sorted(found, key=rank)[:_MAX_COLUMNS]:
+    for place in np.argsort(-ranks, kind="stable")[:_MAX_COLUMNS].tolist():
         column = profile.sample.columns[place]
-        for check, finding in found[place]:
+        for check in checks[place]:
+            finding = found[place][check]
             if (rule := (check, finding.others | {place})) in stated:  # seen from another of its columns
                 continue
             stated.add(rule)

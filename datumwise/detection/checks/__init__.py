@@ -1,4 +1,4 @@
-"""Plain checks that put into words what is odd about a column. The model chooses the columns; these only describe."""
+"""Plain checks that put into words what is odd about a column. They describe, and never change a verdict."""
 
 import json
 from functools import cache
