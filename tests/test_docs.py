@@ -6,7 +6,7 @@ import pytest
 from conftest import orders
 
 import datumwise
-from datumwise.checkpoints import BUNDLED
+from datumwise.checkpoints import BASE, BUNDLED
 from datumwise.cli.main import _parser, main
 
 ROOT = Path(__file__).parent.parent
@@ -31,7 +31,7 @@ def wording(output):
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
-    for name in BUNDLED:
+    for name in (*BUNDLED, BASE):
         datumwise.export(name, folder / f"{name.removeprefix('datumwise-')}-model")
     return folder
 
