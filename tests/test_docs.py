@@ -39,7 +39,7 @@ def exports(tmp_path_factory):
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 def test_python_examples_run(monkeypatch, exports, page):
     monkeypatch.chdir(exports)
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(exports / "modules"))
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(exports.parent / "modules"))
     names = {"__name__": __name__}
     for block in blocks(page):
         exec(block, names)

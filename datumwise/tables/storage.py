@@ -129,19 +129,20 @@ def store(tables: Iterable[Table], spread: Spread) -> tuple[list[DiskList], Stor
         for place, (heading, convention) in enumerate(zip(headings, conventions, strict=True))
     ]
 
-    def convert(number: int) -> tuple[list[Digest], bytes, np.ndarray]:
-        """A part's canonical text: each column's digest, the lines, and their sizes."""
+    def convert(number: int) -> tuple[list[tuple[Digest, np.ndarray]], bytes, np.ndarray]:
+        """A part's canonical text: each column's digest and quantities, the lines, and their sizes."""
         read = [parts[number].read(each) for parts, each in zip(written, conventions, strict=True)]
         check_cells(Table(read, lengths[number]))
-        digests = [column.digests()[0]._replace(codes=_narrow(column)) for column in read]
+        digests = [(column.digests()[0]._replace(codes=_narrow(column)), column.quantities) for column in read]
         rows = zip(*(column.values[column.codes].tolist() for column in read), strict=True)
         encoded = ["\t".join(row).encode() for row in rows]
         return digests, b"".join(encoded), np.fromiter(map(len, encoded), np.int32, len(encoded))
 
     lines, sizes = Scratch(), [np.zeros(1, np.int64)]
     for digests, text, line_sizes in spread(convert, range(len(lengths))):
-        for stored, digest in zip(columns, digests, strict=True):
+        for stored, (digest, quantities) in zip(columns, digests, strict=True):
             stored.parts.append(digest)
+            stored.quantities.append(quantities)
         lines.write(text)
         sizes.append(line_sizes)
     return written, StoredTable(columns, sum(lengths), scratch=lines, offsets=np.concatenate(sizes).cumsum())

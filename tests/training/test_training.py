@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from conftest import TINY, launch, people
+from joblib import Parallel
 from safetensors.torch import load_file
 from transformers import TrainerCallback, TrainingArguments
 
@@ -142,7 +143,9 @@ def test_one_process_uses_one_of_several_gpus(monkeypatch, overrides):
 def test_the_quick_recipe_visibly_learns(monkeypatch, tmp_path):
     """With a third of its rows."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("datumwise.corpus.builder.Parallel", lambda jobs, **options: list)  # spares two new processes
+    monkeypatch.setattr(
+        "datumwise.corpus.builder.Parallel", lambda jobs, **options: Parallel(1)
+    )  # spares two new processes
     history = train(load_recipe(QUICK, ["rows_per_epoch=2560", "trainer.disable_tqdm=true"]))["history"]
     assert history[-1]["loss"] < history[0]["loss"]
     assert history[-1]["accuracy"] > 0.85

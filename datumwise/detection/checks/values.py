@@ -25,7 +25,7 @@ def pile_at_bound(subject: Subject) -> Finding | None:
     end = max(piles, key=piles.__getitem__)
     last = slice(-5, None) if end == "largest" else slice(5)
     bound, count = values[-(end == "largest")], counts[-(end == "largest")]
-    if count < max(8, 0.01 * counts.sum()):
+    if count < max(8, 0.01 * counts.sum(), counts[1:-1].max()):  # among larger heaps, it is one of the round numbers
         return None
     return Finding(
         f"{percent(count / counts.sum())} of {subject.name} sits exactly on its {end} value, {number_text(bound)}, "
