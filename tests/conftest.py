@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from huggingface_hub import constants
 from hypothesis import settings
 
 import datumwise
 from datumwise.checkpoints import save_checkpoint
+
+# The tests' Hub is on loopback, and a timeout that is set for another may be too large for a socket.
+os.environ.pop("HF_HUB_ETAG_TIMEOUT", None)
+constants.HF_HUB_ETAG_TIMEOUT = constants.DEFAULT_ETAG_TIMEOUT
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")

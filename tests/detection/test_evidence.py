@@ -63,6 +63,7 @@ def test_a_finding_knows_its_rows(tokenizer):
 ORDINARY = {
     "prices": (RNG.integers(1, 300, 1000) + RNG.choice([0.99, 0.95, 0.49, 0], 1000, p=[0.5, 0.2, 0.26, 0.04]), "whole"),
     "round prices": (RNG.integers(1, 300, 1000) + RNG.choice([0.99, 0.5, 0], 1000), "whole"),
+    "one heap among others": (np.where(SOME, 2.01 + NOISE**2, RNG.binomial(6, 0.4, 1000) + 2).round(2), "sits exactly"),
     "uneven counts": (np.repeat(["a", "b", "c"], [119, 111, 82]), "equally common"),
     "a gap": (np.repeat(["a", "b", None], [104, 100, 108]), "equally common"),
 }
@@ -113,9 +114,9 @@ def test_the_column_with_a_planted_fault_comes_first(column):
 
 
 def test_the_faulty_cells_are_the_heaviest():
-    result = datumwise.detect(CLEAN.assign(age=FAULTS["stray decimals"][1]))
+    result = datumwise.detect(REAL.assign(age=PLANTED["age"]), alpha=0.2)
     rows = result.details.suspect_rows
-    assert SOME[[row.row for row in rows]].all()
+    assert PART[[row.row for row in rows]].all()
     assert {max(row.weights, key=row.weights.get) for row in rows} == {"age"}
     assert [bool(re.fullmatch(r"\d+\.\d+", cell)) for cell in result.evidence[0]["cells"]] == [True] * 3
 

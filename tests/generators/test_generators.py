@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from conftest import people
 from scipy.spatial import KDTree
-from scipy.stats import ks_2samp, kstest
+from scipy.stats import ks_2samp, kstest, norm, uniform
 
 from datumwise import DatumwiseError, Generator, make_generator
 from datumwise.cli.main import main
@@ -153,12 +153,12 @@ def test_smote_rows_lie_on_chords():
     assert np.hypot(fake.x, fake.y).between(0.8, 1).all()
 
 
-@pytest.mark.parametrize(("distribution", "law"), [("uniform", "uniform"), ("normal", "norm")])
+@pytest.mark.parametrize(("distribution", "law"), [("uniform", uniform), ("normal", norm)])
 def test_independent_columns(distribution, law):
     fake = twin("independent", distribution=distribution, habit="unrounded")
     income = REAL.income
-    scale = (income.min(), np.ptp(income)) if law == "uniform" else (income.mean(), income.std())
-    assert kstest(fake.income, law, scale).pvalue > 0.01
+    scale = (income.min(), np.ptp(income)) if law is uniform else (income.mean(), income.std())
+    assert kstest(fake.income, law(*scale).cdf).pvalue > 0.01
     assert abs(fake.age.corr(fake.income)) < 0.1
     assert fake.job.value_counts(normalize=True).between(0.2, 0.3).all()
 

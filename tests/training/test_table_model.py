@@ -52,8 +52,9 @@ def test_ablations_leave_out_parts_and_generators(recipe):
 
 def test_the_assessment_counts_alarms_by_size_variation_and_generator(corpus_folder):
     tables = dict(list(list_corpus(corpus_folder).items())[-2:])
-    sizes, variations, generators = summarise(assess(locate("datumwise-table"), tables)).values()
-    assert sizes["tables"].to_dict() == {100: 2, 200: 1}
+    sizes, strata, variations, generators = summarise(assess(locate("datumwise-table"), tables)).values()
+    assert sizes["tables"].to_dict() == {40: 2, 80: 2, 160: 2}
+    assert strata["tables"].to_dict() == {"unrelated": 2}
     assert (sizes["95% high"] > 0.8).all()  # two tables prove little
     assert set(variations.index) <= set(VARIATIONS)
     assert generators["row AUC"]["independent"] > 0.7

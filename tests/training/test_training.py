@@ -143,9 +143,7 @@ def test_one_process_uses_one_of_several_gpus(monkeypatch, overrides):
 def test_the_quick_recipe_visibly_learns(monkeypatch, tmp_path):
     """With a third of its rows."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "datumwise.corpus.builder.Parallel", lambda jobs, **options: Parallel(1)
-    )  # spares two new processes
+    monkeypatch.setattr("datumwise.corpus.builder.Parallel", lambda *_, **__: Parallel(1))  # no new processes
     history = train(load_recipe(QUICK, ["rows_per_epoch=2560", "trainer.disable_tqdm=true"]))["history"]
     assert history[-1]["loss"] < history[0]["loss"]
     assert history[-1]["accuracy"] > 0.85
