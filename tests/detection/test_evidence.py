@@ -114,7 +114,7 @@ def test_the_column_with_a_planted_fault_comes_first(column):
 
 
 def test_the_faulty_cells_are_the_heaviest():
-    result = datumwise.detect(REAL.assign(age=PLANTED["age"]), alpha=0.2)
+    result = datumwise.detect(REAL.assign(age=PLANTED["age"]), alpha=0.9)  # only an accused table has its cells weighed
     rows = result.details.suspect_rows
     assert PART[[row.row for row in rows]].all()
     assert {max(row.weights, key=row.weights.get) for row in rows} == {"age"}
