@@ -1,7 +1,7 @@
 """A loaded checkpoint, which prepares a table and scores it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from modeling_datumwise.hardware import best_device
 from modeling_datumwise.modeling import DatumwiseForSequenceClassification
 from modeling_datumwise.scoring import SampleScores, score_rows, score_sample
 from modeling_datumwise.workers import aside, one_blas_thread
+from tokenization_datumwise.sampling import draw_rows
 from tokenization_datumwise.table import AnyTable
-from tokenization_datumwise.table_profile import MAX_ROWS, Profile
+from tokenization_datumwise.table_profile import MAX_PARTS, MAX_ROWS, PART_ROWS, Profile
 from tokenization_datumwise.tokenizer import DatumwiseTokenizer
 
 from .calibration import Calibration, stratum_of
@@ -35,6 +36,16 @@ class Detector:
         chosen = self.tokenizer.prepare(table)
         profile = self.tokenizer.profile(chosen, prepared=True) if self.tokenizer.cell_features else None
         return Prepared(chosen, ~table.blank_rows(), profile)
+
+    def without(self, prepared: Prepared, rows: np.ndarray) -> Prepared:
+        """The same table, with a profile in which these rows have no part."""
+        drawn = draw_rows(prepared.table, 2 * MAX_PARTS * PART_ROWS)
+        kept = drawn[~np.isin(drawn, rows)]
+        profile = self.tokenizer.profile(prepared.table.take(kept), prepared=True)
+        if why_inconclusive(profile):
+            return prepared
+        profile.sample_rows = kept[profile.sample_rows]
+        return replace(prepared, profile=profile)
 
     def score(self, prepared: Prepared, processes: Processes, on_progress: OnProgress) -> Scores:
         profile = prepared.profile

@@ -123,8 +123,11 @@ def examine(
         detector = request.detector
         prepared = detector.prepare(table)
         with progress_bar(hidden=bool(on_progress)) as bar:
-            scores = detector.score(prepared, processes or Processes(), on_progress or bar)
-        plain, comparison = plain_tests(), comparing()
+            score = partial(detector.score, processes=processes or Processes(), on_progress=on_progress or bar)
+            scores, plain = score(prepared), plain_tests()
+            if scores.table and _set_the_standard(plain.copied_rows, scores.rows):
+                scores = score(prepared := detector.without(prepared, plain.copied_rows))
+        comparison = comparing()
     from .explanation import explain
 
     result = Detection(
@@ -146,6 +149,12 @@ def examine(
     result = judge(result, prepared, scores, detector.classifier.config)
     result = replace(result, q_value=result.p_value)  # until it is screened among others
     return explain(result, given, prepared, scores, detector, plain)
+
+
+def _set_the_standard(copies: np.ndarray, scores: np.ndarray) -> bool:
+    """Whether a few copied rows pass for the real ones. Rows that belong together look real to the model, so beside
+    copies, honest rows can look generated."""
+    return 0 < len(copies) < len(scores) / 2 and scores[copies].mean() < np.delete(scores, copies).mean()
 
 
 def _compare(pair: Pair | None, request: Request) -> Comparison | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class PlainResults:
     group_names: list[str]
     group_p_values: np.ndarray
     group_reasons: dict[int, list[str]]
+
+    @cached_property
+    def copied_rows(self) -> np.ndarray:
+        rows = [row for each in self.irregularities if each["check"] == "near_duplicates" for row in each["rows"]]
+        return np.unique(np.array(rows, int))
 
 
 def find_irregularities(given: Input, by: int | None, ignore: Sequence[str]) -> PlainResults:

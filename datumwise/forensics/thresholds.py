@@ -34,7 +34,7 @@ LIMITS = {
     "no_extremes.part": Limit(0.002, 0.003, 12),
     "last_digits": Limit(0.003, 0.002, 14),
     "leading_digits": Limit(0.002, 0.002, 14),
-    "round_amounts.part": Limit(0.003, 0.003, 15),
+    "round_amounts.part": Limit(0.004, 0.003, 15),
     "under_limit": Limit(0.003, 0.002, 9),
     "excess_precision": Limit(0.002, 0.004, 1),
     "excess_precision.part": Limit(0.002, 0.002, 15),
@@ -45,7 +45,7 @@ LIMITS = {
     "placeholder_text": Limit(0.001, 0.001, 6),
     "placeholder_text.part": Limit(0.001, 0.001, 12),
     "uniform_offset": Limit(0.001, 0.001, 12),
-    "means.part": Limit(0.003, 0.002, 10),
+    "means.part": Limit(0.002, 0.002, 10),
     "spread.part": Limit(0.002, 0.002, 8),
     "gaps.part": Limit(0.002, 0.002, 9),
 }

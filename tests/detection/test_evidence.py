@@ -136,6 +136,16 @@ def test_an_appended_block_and_its_site_are_located(capsys, tmp_path):
         assert words in text
 
 
+def test_a_site_of_near_copies_leaves_the_honest_rows_as_they_were():
+    copies = REAL.iloc[np.arange(80) % 10].assign(s1=lambda frame: frame.s1 + np.arange(80) // 10 % 3)
+    honest = REAL[10:]
+    result = datumwise.detect(pd.concat([honest.assign(site=honest.index % 5), copies.assign(site=9)]), by="site")
+    assert [each["group"] for each in result.groups if each["suspect"]] == ["9"]
+    alone = datumwise.detect(honest)
+    assert (result.verdict, result.p_value) == ("no_evidence", alone.p_value)
+    np.testing.assert_allclose(result.row_scores[: len(honest)], alone.row_scores, atol=0.02)
+
+
 def test_an_unknown_group_column_is_named():
     with pytest.raises(datumwise.DatumwiseError, match="cannot group by 'site': choose from age"):
         datumwise.detect(CLEAN, by="site")
