@@ -72,11 +72,11 @@ def test_missing_cells_are_filled_from_their_rows_and_no_other_cell_changes(fill
 
 
 def test_a_cell_that_contradicts_its_row_or_its_column_is_the_most_surprising(filler):
-    frame = people(400)
-    young = int(frame.age.idxmin())
-    frame.loc[young, "job"], frame.loc[7, "height"] = "Retired", 170
-    surprise = filler(frame, columns=["job", "height"])["surprise"]
-    assert (surprise.job.idxmax(), surprise.height.idxmax()) == (young, 7)
+    frame = orders(400).join(people(400).height)
+    frame.loc[23, "zone"], frame.loc[7, "height"] = frame.zone[frame.zone != frame.zone[23]].iloc[0], 170
+    frame = frame[frame.groupby("town").town.transform("size").ge(5) | frame.index.isin([7, 23])]
+    surprise = filler(frame, columns=["zone", "height"])["surprise"]
+    assert (surprise.zone.idxmax(), surprise.height.idxmax()) == (23, 7)
     assert surprise.age.isna().all()
 
 
