@@ -9,7 +9,7 @@ from tokenization_datumwise.table_profile import Profile
 from .checks import Finding, Subject, examine, real_shares
 from .result import Evidence, Illustration
 
-_MAX_COLUMNS, _MAX_FINDINGS, _MAX_CELLS, _MAX_ROWS = 5, 2, 3, 5
+_MAX_COLUMNS, _MAX_FINDINGS, _MAX_CELLS, _MAX_ROWS = 5, 2, 3, 3
 # These checks seldom single out a faulty column. They and their weight were chosen on faults in validation tables.
 _WEAK = ("broken_dependency", "broken_order", "rare_combination", "off_grid", "equal_counts", "unlikely_repeats")
 _WEAK_WEIGHT = 0.4
@@ -27,6 +27,9 @@ def gather_evidence(
     """
     weights = weights.clip(0) / (weights.clip(0).sum() or 1)
     found = [examine(Subject(profile, place)) for place in range(len(weights))]
+    for own in found:
+        if "long_digits" in own:  # which says the same
+            own.pop("stray_decimals", None)
     if sample_scores is not None:
         found = [{check: each for check, each in own.items() if _is_suspect(each, sample_scores)} for own in found]
     surprise = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from datumwise.detection.result import Comparison, Detection, Group, Stretch
 from datumwise.errors import printable
-from datumwise.forensics.finding import percent
+from datumwise.forensics.finding import enumerate_words, percent
 from datumwise.forensics.parts import MIN_ROWS
 from datumwise.tables.source import PassedOver
 
@@ -76,7 +76,7 @@ def describe_origin(result: Detection) -> str:
     fabricated = result.origin["fabricated"] if result.origin else 0.5
     if fabricated > 0.5:
         return f"more likely made up from nothing ({fabricated:.0%}) than generated from a real table"
-    family = f", by a {result.generator_family} generator," if result.generator_family else ""
+    family = f", by a {result.generator_family.replace('_', ' ')} generator," if result.generator_family else ""
     return f"more likely generated from a real table ({1 - fabricated:.0%}){family} than made up from nothing"
 
 
@@ -87,7 +87,9 @@ def describe_rarity(share: float) -> str:
 def describe_finding(result: Detection, number: int) -> str:
     """A piece of evidence, where to see it, and how common it is."""
     evidence, rows = result.evidence[number], result.details.illustrations[number].rows
-    see = f" See, for example, {list_rows(result, rows)}." if rows else ""
+    numbers = enumerate_words([f"{row if result.row_lines is None else result.line_of(row):,}" for row in rows] or [""])
+    counting = ", counting from 0" if result.row_lines is None else ""
+    see = f" See {result.details.unit}{'s' * (len(rows) > 1)} {numbers}{counting}." if rows else ""
     return f"{evidence['finding']}.{see} {percent(evidence['share_of_real_tables'])} of real tables have such a column."
 
 

@@ -58,6 +58,11 @@ def test_from_a_real_table_it_keeps_the_columns_and_rough_ranges_only():
     assert abs(twin.age.corr(twin.income)) < 0.15
 
 
+def test_numbers_too_large_to_square_are_made_up_too():
+    real = people(200).assign(cycles=10.0 ** np.linspace(1, 200, 200))
+    assert np.isfinite(make_generator("fabricator", care="crude").fit(real).sample(50).cycles.astype(float)).all()
+
+
 def test_the_command_needs_a_real_table_for_every_other_generator(capsys, tmp_path):
     output = ["--output", str(tmp_path / "orders.csv")]
     assert main(["synthesize", "--generator", "fabricator", "--set", "design=orders", "--rows", "70", *output]) == 0

@@ -58,7 +58,7 @@ class Fabricator(Generator):
 
     def _fit(self, matrix: np.ndarray) -> None:
         self._matrix = matrix
-        self._correlation = np.atleast_2d(np.corrcoef(matrix, rowvar=False))
+        self._correlation = np.atleast_2d(np.corrcoef(matrix / _size(matrix), rowvar=False))
 
     def _sample(self, n_rows: int) -> np.ndarray:
         plan = Plan(self.seed)
@@ -81,8 +81,13 @@ class Fabricator(Generator):
         return rows
 
 
+def _size(numbers: np.ndarray) -> np.ndarray:
+    """Of each column. Divided by it, even the largest numbers can be squared."""
+    return np.abs(numbers).max(0, initial=1)
+
+
 def _like_numbers(real: np.ndarray, z: np.ndarray, *, uniform: bool, skewed: bool) -> np.ndarray:
-    deviation = real.std()
+    deviation = float((real / _size(real)).std() * _size(real))
     low, mean, high = round_to(np.array([np.quantile(real, 0.01), real.mean(), np.quantile(real, 0.99)]), deviation)
     if skewed and real.min() > 0:
         return np.exp(np.log(real).mean() + nice(np.log(real).std()) * z)
