@@ -163,7 +163,8 @@ def typed_in_round_figures(site: Site) -> None:
 def drawn_uniformly(site: Site) -> None:
     site.draw_the_rest()
     for name, x in site.measures.items():
-        site.write(name, site.rng.uniform(*np.nanquantile(x, [0.02, 0.98]), len(site.rows)))
+        low, high = np.nanquantile(x, [0.02, 0.98])
+        site.write(name, site.rng.uniform(low, high, len(site.rows)))
 
 
 @forgery

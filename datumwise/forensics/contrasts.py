@@ -71,10 +71,11 @@ def _moments(sheet: Sheet, measures: list[Field], are_alike: np.ndarray, spread:
         x, scores = field.load().numbers(), np.nan_to_num(by_row(field))
         rows = sheet.parts.rows(part, scores * np.sign(scores[sheet.parts.rows(part)].sum()))
         inside = sheet.mask(rows)
-        name, measure = ("standard deviation", np.nanstd) if spread else ("mean", np.nanmean)
+        name = "standard deviation" if spread else "mean"
+        own, rest = (figure(np.nanstd(x[side]) if spread else np.nanmean(x[side])) for side in (inside, ~inside))
         text = (
-            f"`{field.label}` has a {name} of {figure(measure(x[inside]))} in {sheet.where(part, rows)}, and of "
-            f"{figure(measure(x[~inside]))} in the other rows, whose parts agree with each other."
+            f"`{field.label}` has a {name} of {own} in {sheet.where(part, rows)}, and of "
+            f"{rest} in the other rows, whose parts agree with each other."
         )
         innocent = "These rows come from another population, instrument or unit of measurement."
         return Finding(text, innocent, [field.label], rows, plot=histogram(field.label, x, inside))

@@ -80,10 +80,11 @@ def _named_in_order(earlier: Field, later: Field) -> bool:
 def _describe(sheet: Sheet, earlier: Field, later: Field) -> Finding:
     days = _days_between(earlier, later)
     rows = np.flatnonzero(days < 0)
+    first = int(rows[0])
     text = (
         f"`{later.label}` comes before `{earlier.label}` in {len(rows):,} rows "
         f"({percent(len(rows) / np.isfinite(days).sum())}), "
-        f"such as {sheet.cell(later, rows[0])} before {sheet.cell(earlier, rows[0])} in {sheet.name_rows([rows[0]])}."
+        f"such as {sheet.cell(later, first)} before {sheet.cell(earlier, first)} in {sheet.name_rows([first])}."
     )
     innocent = "A date was mistyped, its day and month were swapped, or the columns do not mean what they seem to."
     return Finding(text, innocent, [earlier.label, later.label], rows, is_seen_in_rows=True)

@@ -72,7 +72,7 @@ def near_duplicates(sheet: Sheet) -> Iterator[Leads]:
         nearly |= (likeness.near_bits >= enough) & (likeness.near_share >= level)
         # A few of many scattered copies land beside their originals, and those do not speak against the others.
         n_excused = min(np.count_nonzero(certain & ~distant & (likeness.share >= level)), _BESIDE * close.sum())
-        strengths.append(_isolation(lookalikes, close, np.count_nonzero(nearly & ~close) - n_excused))
+        strengths.append(_isolation(lookalikes, close, float(np.count_nonzero(nearly & ~close) - n_excused)))
     best = int(np.argmax(strengths))
     yield Leads(
         "near_duplicates",

@@ -168,7 +168,7 @@ def histogram(title: str, x: np.ndarray, inside: np.ndarray) -> Bars:
     ends = np.concatenate([np.quantile(side, [0.01, 0.99]) for side in (own, others) if len(side)])
     edges = np.histogram_bin_edges(ends, 10)
     shares = [np.histogram(side.clip(edges[0], edges[-1]), edges)[0] / max(1, len(side)) for side in (own, others)]
-    return ranges(f"Share of rows by `{title}`", edges, *shares)
+    return ranges(f"Share of rows by `{title}`", edges, shares[0], shares[1])
 
 
 def ranges(title: str, edges: np.ndarray, own: np.ndarray, others: np.ndarray, others_name: str = "other rows") -> Bars:

@@ -63,7 +63,7 @@ def find_repeats(fields: list[Field], n_rows: int) -> Iterator[Repeat]:
         if len(rows):
             inside = 2 * np.count_nonzero((on_line >= rows[0]) & (on_line <= rows[-1]))
             both = list({a, b})
-            background = (n_repeated[both].sum() - inside + 1) / max(2, n_windows[both].sum() - inside + 2)
+            background = (n_repeated[both].sum() - inside + 1) / max(2, int(n_windows[both].sum() - inside) + 2)
             yield Repeat(fields[a], fields[b], rows, other_rows, float(np.clip(background, LEAST_BACKGROUND, 1)))
 
 

@@ -78,5 +78,5 @@ class InventedColumn(_FromRealRows):
 
     def _sample(self, n_rows: int) -> np.ndarray:
         rows = self._real_rows(n_rows)
-        rows[:, self._column] = self._invent(self._column, n_rows, self.distribution)
+        rows[:, self._column] = self._invent(int(self._column), n_rows, self.distribution)
         return rows

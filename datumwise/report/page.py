@@ -117,7 +117,7 @@ def _distribution(result: Detection) -> list[Bar]:
     is_marked = (edges >= 0.5) & (result.verdict == "synthetic")
     return [
         Bar(f"{low:.2f} to {low + 0.05:.2f}", count, marked)
-        for low, count, marked in zip(edges, counts, is_marked, strict=False)
+        for low, count, marked in zip(edges, counts.tolist(), is_marked, strict=False)
     ]
 
 

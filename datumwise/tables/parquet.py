@@ -64,7 +64,7 @@ def parse_dataset(folder: Path, files: Sequence[Path], spread: Spread | None = N
         frames = chain.from_iterable(_parse_part(folder, file) for file in files)
     else:
         counts = zip(files, spread(_count_row_groups, files), strict=True)
-        pieces = [(file, groups) for file, count in counts for groups in [[each] for each in range(count)] or [None]]
+        pieces = [(file, [group] if count else None) for file, count in counts for group in range(count or 1)]
         frames = chain.from_iterable(spread(lambda piece: list(_parse_part(folder, *piece)), pieces))
     names = None
     for inner, frame in frames:

@@ -53,7 +53,7 @@ class Episodes(Batches):
             size *= factor
         chances = self.weights * (self.sizes >= size)
         tables = rng.choice(len(chances), options.rows // size, p=chances / chances.sum())
-        return _join([self._group(self.profiles[table], size, rng) for table in tables])
+        return _join([self._group(self.profiles[table], size, rng) for table in tables.tolist()])
 
     def _group(self, profile: ValueProfile, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         options, chosen = self.recipe.pretraining, rng.permutation(profile.sample.n_rows)[:size]

@@ -108,7 +108,9 @@ class BagBatches(Batches):
 
     def __getitem__(self, number: int) -> dict[str, torch.Tensor]:
         laps, places = np.divmod(np.arange(self.options.tables) + number * self.options.tables, len(self.bags))
-        orders = {lap: np.random.default_rng([self.seed, 0, lap]).permutation(len(self.bags)) for lap in set(laps)}
+        orders = {
+            lap: np.random.default_rng([self.seed, 0, lap]).permutation(len(self.bags)) for lap in set(laps.tolist())
+        }
         rng = np.random.default_rng([self.seed, 1, number])
         bags = [self._part(self.bags[orders[lap][place]], rng) for lap, place in zip(laps, places, strict=True)]
         inputs = collate_bags(bags)

@@ -42,7 +42,7 @@ def find_monotone(table: Table) -> dict[str, str]:
         few_runs = (np.nan_to_num(early) != 0).sum(0) < _MAX_BANDS
         for other in place + 1 + np.flatnonzero(np.where(numeric[place + 1 :], one_way, few_runs)):
             if columns[other].label not in found and _follows(
-                values[rows, place], values[:, other], rows, numeric[other]
+                values[rows, place], values[:, other], rows, bool(numeric[other])
             ):
                 if numeric[other] and _is_rounded_copy(values[rows, place], values[rows, other]):
                     found[columns[place].label] = columns[other].label

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -63,14 +63,15 @@ class Subject:
     def overview(self) -> list[Bar]:
         """A histogram of many numbers, or else the commonest values."""
         if len(self.tally[0]) <= 8:
-            counts = np.bincount(self.column.codes)
+            counts: Any = np.bincount(self.column.codes)
             return [
                 Bar(quote(self.column.values[code]), counts[code]) for code in np.argsort(-counts, kind="stable")[:8]
             ]
         counts, edges = np.histogram(self.numbers - self.numbers[0], min(16, len(self.tally[0])))
         edges += self.numbers[0]
         return [
-            Bar(f"{low:.4g} to {high:.4g}", count) for low, high, count in zip(edges, edges[1:], counts, strict=False)
+            Bar(f"{low:.4g} to {high:.4g}", count)
+            for low, high, count in zip(edges, edges[1:], counts.tolist(), strict=False)
         ]
 
 

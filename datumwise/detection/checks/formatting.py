@@ -75,4 +75,6 @@ def _digits(subject: Subject) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _bars(lengths: np.ndarray, unit: str, marked: int) -> list[Bar]:
-    return [Bar(f"{length} {unit}", count, length >= marked) for length, count in enumerate(np.bincount(lengths))]
+    return [
+        Bar(f"{length} {unit}", count, length >= marked) for length, count in enumerate(np.bincount(lengths).tolist())
+    ]

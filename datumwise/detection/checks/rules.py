@@ -93,15 +93,15 @@ def broken_order(subject: Subject) -> Finding | None:
     if not found:
         return None
     _, at, relation = min(found)
-    n_rows, other = subject.profile.sample.n_rows, at[1]
-    own, theirs = (columns[j].quantities[columns[j].codes] for j in (subject.place, other))
+    n_rows, partner = subject.profile.sample.n_rows, at[1]
+    own, theirs = (columns[j].quantities[columns[j].codes] for j in (subject.place, partner))
     return Finding(
         f"{subject.name} {relation} in only {orders.seen[at]:,} of {_rows(subject, n_rows)}, "
         f"where chance would give {orders.expected[at]:,}: a rule that almost holds",
         "The order is only usual, or a few rows were typed in wrongly.",
         _kept_and_broken(n_rows, orders.seen[at]),
         rows=np.flatnonzero(own > theirs if at[2] + LESS == GREATER else own < theirs),
-        others=frozenset({other}),
+        others=frozenset({partner}),
     )
 
 

@@ -131,7 +131,7 @@ def panel(script: Script, care: float) -> None:
     stays = rng.random(len(unit)) >= plan.pick([0, 0, 0.1, 0.4]) * time / n_times  # or has missed the visit
     rows = np.sort(np.argsort(~stays, kind="stable")[: script.n])
     unit, time = unit[rows], time[rows]
-    units = script.table_of(unit[-1] + 1)
+    units = script.table_of(int(unit[-1]) + 1)
     units.add_category(np.arange(units.n), units.n)
     flat(units, care / 2, plan.count(1, 4))
     script.join(units, unit)
