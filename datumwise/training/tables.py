@@ -112,7 +112,7 @@ class BagBatches(Batches):
             lap: np.random.default_rng([self.seed, 0, lap]).permutation(len(self.bags)) for lap in set(laps.tolist())
         }
         rng = np.random.default_rng([self.seed, 1, number])
-        bags = [self._part(self.bags[orders[lap][place]], rng) for lap, place in zip(laps, places, strict=True)]
+        bags = [self._part(self.bags[orders[int(lap)][place]], rng) for lap, place in zip(laps, places, strict=True)]
         inputs = collate_bags(bags)
         shares = inputs.pop("shares")
         if self.with_odds:
