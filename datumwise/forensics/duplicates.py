@@ -106,7 +106,7 @@ def _isolation(lookalikes: Lookalikes, close: np.ndarray, n_nearly: float) -> fl
         return 0.0
     sets = _components(np.array([copies, lookalikes.partner[copies]]), len(close))[1][copies]
     n_close = int(np.minimum(np.bincount(sets), _COPIES_IN_SET).sum())
-    return float(np.sqrt(min(n_close, _COPIES_THAT_COUNT)) * np.log((n_close + 1) / (max(0, n_nearly) + 1)))
+    return float(np.sqrt(min(n_close, _COPIES_THAT_COUNT)) * np.log((n_close + 1) / max(1, n_nearly)))  # one is chance
 
 
 def _in_part(sheet: Sheet, lookalikes: Lookalikes, part: int, hits: np.ndarray) -> Finding:

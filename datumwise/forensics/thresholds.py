@@ -26,7 +26,7 @@ class Limit(NamedTuple):
 # The tests that find the commonest forgeries get the most. The rest of `FALSE_ALARMS` is for the model's scores.
 LIMITS = {
     "distant_copies.part": Limit(0.004, 0.004, 6),
-    "near_duplicates": Limit(0.008, 0.008, 3),
+    "near_duplicates": Limit(0.008, 0.014, 3),
     "near_duplicates.part": Limit(0.004, 0.004, 10),
     "pasted_run": Limit(0.008, 0.004, 10),
     "shared_values": Limit(0.005, 0.012, 20),
