@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from datumwise.errors import ModelError
 from modeling_datumwise.hardware import best_device
 from modeling_datumwise.modeling import DatumwiseForSequenceClassification
 from modeling_datumwise.scoring import SampleScores, score_rows, score_sample
-from modeling_datumwise.workers import aside, one_blas_thread
+from modeling_datumwise.workers import one_blas_thread
 from tokenization_datumwise.sampling import draw_rows
 from tokenization_datumwise.table import AnyTable
 from tokenization_datumwise.table_profile import MAX_PARTS, MAX_ROWS, PART_ROWS, Profile
@@ -57,10 +57,7 @@ class Detector:
             output = score_sample(self.classifier, self.tokenizer, profile, bf16=self.bf16)
             table, rows = _average([profile], [output]), self._score_rows(prepared, processes, on_progress, output.rows)
         else:
-            is_on_cpu = self.classifier.device.type == "cpu"
-            with aside(partial(self.score_table, profile, size), is_worth_it=is_on_cpu) as table_scores:
-                rows = self._score_rows(prepared, processes, on_progress)
-                table = table_scores()
+            table, rows = self.score_table(profile, size), self._score_rows(prepared, processes, on_progress)
         return Scores(rows, table)
 
     def score_table(self, profile: Profile, size: int) -> TableScores:

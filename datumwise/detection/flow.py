@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "datumwise-table"
 IGNORED, GROUPING = "ignored on request", "used for grouping"  # reasons for leaving a column out
 _LISTED_COLUMNS = 30
-_CELLS_WORTH_A_WORKER = 1 << 16
+_CELLS_WORTH_A_WORKER = 1 << 18  # a fork costs about what the plain tests do on half as many
 
 
 @dataclass(frozen=True, kw_only=True)
