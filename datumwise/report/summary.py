@@ -87,10 +87,12 @@ def describe_rarity(share: float) -> str:
 def describe_finding(result: Detection, number: int) -> str:
     """A piece of evidence, where to see it, and how common it is."""
     evidence, rows = result.evidence[number], result.details.illustrations[number].rows
-    numbers = enumerate_words([f"{row if result.row_lines is None else result.line_of(row):,}" for row in rows] or [""])
-    counting = ", counting from 0" if result.row_lines is None else ""
-    see = f" See {result.details.unit}{'s' * (len(rows) > 1)} {numbers}{counting}." if rows else ""
-    return f"{evidence['finding']}.{see} {percent(evidence['share_of_real_tables'])} of real tables have such a column."
+    rarity = f"{percent(evidence['share_of_real_tables'])} of real tables have such a column."
+    if not rows:
+        return f"{evidence['finding']}. {rarity}"
+    numbers, counting = (rows, ", counting from 0") if result.row_lines is None else (result.row_lines[rows], "")
+    places = f"{result.details.unit}{'s' * (len(rows) > 1)} {enumerate_words([f'{each:,}' for each in numbers])}"
+    return f"{evidence['finding']}. See {places}{counting}. {rarity}"
 
 
 def describe_clean(result: Detection) -> str:

@@ -11,14 +11,14 @@ from .formatting import long_digits, stray_decimals
 from .rules import broken_dependency, broken_formula, broken_order, rare_combination, unrelated
 from .values import equal_counts, off_grid, pile_at_bound, stray_sign, too_even, too_normal, unlikely_repeats
 
-__all__ = ["CHECKS", "SHARES_FILE", "Bar", "Finding", "Subject", "examine", "real_shares"]
+__all__ = ["CHECKS", "Bar", "Finding", "Subject", "examine", "real_shares"]
 
 CHECKS = (
     *(stray_decimals, long_digits),
     *(broken_formula, broken_dependency, broken_order, rare_combination, unrelated),
     *(pile_at_bound, off_grid, stray_sign, unlikely_repeats, too_even, equal_counts, too_normal),
 )
-SHARES_FILE = "real_shares.json"  # written by `scripts/assess.py findings`
+_SHARES_FILE = "real_shares.json"  # written by `scripts/assess.py findings`
 
 
 @np.errstate(all="ignore")
@@ -30,4 +30,4 @@ def examine(subject: Subject) -> dict[str, Finding]:
 @cache
 def real_shares() -> dict[str, float]:
     """For each check, the share of real tables in which it finds something."""
-    return json.loads((files(__package__) / SHARES_FILE).read_text(encoding="utf-8"))
+    return json.loads((files(__package__) / _SHARES_FILE).read_text(encoding="utf-8"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -63,9 +63,10 @@ class Subject:
     def overview(self) -> list[Bar]:
         """A histogram of many numbers, or else the commonest values."""
         if len(self.tally[0]) <= 8:
-            counts: Any = np.bincount(self.column.codes)
+            counts = np.bincount(self.column.codes)
             return [
-                Bar(quote(self.column.values[code]), counts[code]) for code in np.argsort(-counts, kind="stable")[:8]
+                Bar(quote(self.column.values[code]), int(counts[code]))
+                for code in np.argsort(-counts, kind="stable")[:8]
             ]
         counts, edges = np.histogram(self.numbers - self.numbers[0], min(16, len(self.tally[0])))
         edges += self.numbers[0]
